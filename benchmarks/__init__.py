@@ -1,0 +1,1 @@
+"""Every target, measured beside its peer: ``python -m benchmarks``."""

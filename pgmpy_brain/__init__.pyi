@@ -1,0 +1,13 @@
+from . import exceptions as exceptions
+from . import simulate as simulate
+from .evidence.bayes_factors import BayesFactor as BayesFactor
+from .evidence.bayes_factors import bayes_factor as bayes_factor
+from .evidence.bayes_factors import compare_hypotheses as compare_hypotheses
+from .exceptions import InputError as InputError
+from .model import BrainBehaviorModel as BrainBehaviorModel
+from .structure.blanket import BlanketPosterior as BlanketPosterior
+from .structure.blanket import blanket_posterior as blanket_posterior
+from .structure.scores.memoized import MemoizedBDeu as MemoizedBDeu
+from .structure.scores.memoized import MemoizedK2 as MemoizedK2
+from .structure.search import GibbsSearch as GibbsSearch
+from .tables.reading import read_table as read_table

@@ -1,0 +1,30 @@
+"""The command line. Commands import the library only once they run, so that --help is quick."""
+
+import warnings
+from typing import Any
+
+import click
+
+from pgmpy_brain.cli.demo import demo
+from pgmpy_brain.cli.table import table
+from pgmpy_brain.exceptions import BrainWarning, InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        """Show a user's mistake, or a warning, as one line."""
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", BrainWarning)
+            warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
+            try:
+                return super().invoke(context)
+            except (InputError, OSError) as error:
+                raise click.ClickException(" ".join(str(error).splitlines())) from None
+            except click.UsageError as error:
+                raise click.UsageError(error.format_message()) from None
+
+
+@click.group(cls=_Commands, commands=[demo, table], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pgmpy-brain")
+def main() -> None:
+    """Find which brain regions a behaviour depends on, and how sure you can be."""

@@ -1,0 +1,72 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+DESIGN = ("functions", "covariates", "where", "regions", "id_column")
+
+
+def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+out_option = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="out",
+    show_default=True,
+    help="Folder for the results.",
+)
+run_options = _together(
+    click.option(
+        "--seed", type=click.IntRange(0), default=0, show_default=True, help="The same seed, the same result."
+    ),
+    click.option("--n-jobs", type=click.IntRange(1), help="Cores to use.  [default: all]"),
+)
+design_options = _together(
+    click.option(
+        "--function",
+        "functions",
+        multiple=True,
+        required=True,
+        metavar="SPEC",
+        help="A behaviour: 'column', 'Name=column' or 'Name=column>=value'. Repeats.",
+    ),
+    click.option("--covariate", "covariates", multiple=True, metavar="SPEC", help="A column to adjust for. Repeats."),
+    click.option("--where", multiple=True, metavar="CONDITION", help="Keep only subjects such as 'Age>=60'. Repeats."),
+    click.option("--regions", multiple=True, metavar="PATTERN", help="A region's name, or a pattern with *. Repeats."),
+    click.option("--id", "id_column", metavar="COLUMN", help="The column of subject IDs, if it has an unusual name."),
+)
+model_options = _together(
+    click.option(
+        "--score",
+        "scoring_method",
+        type=click.Choice(["k2", "bdeu", "gaussian", "logistic"]),
+        help="[default: from the columns' types]",
+    ),
+    click.option("--prior", type=click.Choice(["sparse", "fair", "uniform"]), help="[default: sparse]"),
+    click.option("--max-indegree", type=int, help="The most parents of a node.  [default: as the data ask]"),
+    click.option("--alpha", type=float, help="The level of each function's test.  [default: 0.025]"),
+    click.option("--rule", type=click.Choice(["calibrated", "best"]), help="'best' is the paper's, with no test."),
+    click.option("--higher-is-better/--higher-is-worse", default=None, help="Which way the functions point."),
+    click.option(
+        "--region-graph/--no-region-graph", default=True, help="Sample the edges between regions, or skip them."
+    ),
+    click.option("--max-moves", type=click.IntRange(1), help="The budget of each chain.  [default: 1000000]"),
+    run_options,
+)
+
+
+def split(options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Separate the study's design from the model's parameters, of which only those given are passed on."""
+    settings = {name: value for name, value in options.items() if name not in DESIGN and value is not None}
+    return {name: options[name] for name in DESIGN}, settings

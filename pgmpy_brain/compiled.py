@@ -1,0 +1,39 @@
+"""The decorator for compiled kernels, with their cache and the notice on first use."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import event
+
+
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Compile with numba, cached on disk and free of the GIL so that threads can share the work."""
+    if function is None:
+        return lambda function: kernel(function, **options)
+    options = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # Neither the install nor the home folder is writable, as in many containers.
+        return numba.njit(**options)(function)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Compile a function that only kernels call and that allocates nothing, so needs no reference counts."""
+    return numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+
+
+class _CompileNotice(event.Listener):
+    shown = False
+
+    def on_start(self, compilation: Any) -> None:
+        if not self.shown and compilation.data["dispatcher"].py_func.__module__.startswith("pgmpy_brain"):
+            self.shown = True
+            print("pgmpy-brain is compiling for this machine. This happens once, within 30 s.", file=sys.stderr)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,77 @@
+"""Predict a function from chosen regions and its covariates. Its blanket screens off everything else."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from pgmpy_brain.exceptions import check_known, listing, warn
+from pgmpy_brain.network.parameters import conditional, family_counts
+from pgmpy_brain.structure.encoding import Columns
+from pgmpy_brain.structure.leaf.problem import Leaf
+from pgmpy_brain.structure.leaf.regression import Regression
+from pgmpy_brain.structure.scores.choice import make_scorer
+from pgmpy_brain.structure.scores.design import Adjustment, may_saturate
+from pgmpy_brain.tables.columns import numbers
+
+
+def encode_like(columns: Columns, rows: Sequence[int], table: pd.DataFrame) -> np.ndarray:
+    """Encode these variables of new subjects as ``columns`` does. A missing value or an unseen state is NaN."""
+    check_known([columns.names[row] for row in rows], table.columns)
+    values = np.full((len(columns.names), len(table)), np.nan)
+    for row in rows:
+        column, states = table[columns.names[row]], columns.states[row]
+        if states is None:
+            values[row] = numbers(column).to_numpy(float, na_value=np.nan)
+            continue
+        code = {state: number for number, state in enumerate(states)}
+        values[row] = [code.get(value, np.nan) for value in column]
+        if len(unseen := column[np.isnan(values[row])].dropna().unique()):
+            warn(f"{column.name!r} was never {listing(unseen)} in training, so there it is treated as unknown.")
+    return values
+
+
+def predict(leaf: Leaf, regions: Sequence[int], values: np.ndarray, pseudo_count: float = 1.0) -> np.ndarray:
+    """Learn from ``leaf``'s subjects, and predict those in ``values``, which is laid out as ``leaf.columns.values``.
+
+    Give a row a subject: the probability of each state, or in a single column the expected value.
+    """
+    columns, parents = leaf.columns, [*regions, *leaf.covariates]
+    n_states = columns.n_states[leaf.child]
+    if n_states and columns.n_states[parents].all() and (n_states > 2 or leaf.method not in ("gaussian", "logistic")):
+        return _from_counts(columns, leaf.child, parents, values[parents], pseudo_count)
+    expected = _from_regression(leaf, list(regions), values)
+    return np.column_stack([1 - expected, expected]) if n_states else expected[:, None]
+
+
+def _from_counts(
+    columns: Columns, child: int, parents: list[int], values: np.ndarray, pseudo_count: float
+) -> np.ndarray:
+    """Look each subject up in the table of the parents that are known for them."""
+    counts = family_counts(columns, columns.names[child], [columns.names[row] for row in parents])
+    probabilities, unknown = np.empty((values.shape[1], len(counts))), np.isnan(values.T)
+    for pattern in set(map(tuple, unknown.tolist())):
+        hidden = np.array(pattern, bool)
+        subjects = (unknown == hidden).all(axis=1)
+        table = conditional(counts.sum(axis=tuple(np.flatnonzero(hidden) + 1)), pseudo_count)
+        probabilities[subjects] = table[(slice(None), *values[~hidden][:, subjects].astype(int))].T
+    return probabilities
+
+
+def _from_regression(leaf: Leaf, regions: list[int], values: np.ndarray) -> np.ndarray:
+    """Average the straight and the saturating fit by their evidence. An unknown state counts as the commonest."""
+    columns, values = leaf.columns, values.copy()
+    for row in (*regions, *leaf.covariates):
+        if columns.n_states[row]:
+            values[row, np.isnan(values[row])] = np.bincount(columns.values[row].astype(int)).argmax()
+    adjustment, rows = Adjustment(columns, leaf.covariates), np.array(regions, np.int64)
+    straight = Regression(columns, leaf.child, regions, adjustment).predict(values)
+    if not len(curved := may_saturate(columns, rows)):
+        return straight
+    method = "logistic" if columns.n_states[leaf.child] else "gaussian"
+    shapes = make_scorer(method, columns, leaf.covariates, rows)
+    everyone = np.arange(len(rows), dtype=np.int16)[None]
+    evidence = [shape.score_sets(leaf.child, rows, everyone)[0] for shape in (shapes.straight, shapes.curved)]  # type: ignore[attr-defined]
+    bent = Regression(columns, leaf.child, regions, adjustment, curved.tolist()).predict(values)
+    return softmax(evidence) @ [straight, bent]

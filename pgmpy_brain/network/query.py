@@ -1,0 +1,55 @@
+"""pgmpy's variable elimination, with its mistakes of input and its cost checked first."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import opt_einsum
+from pgmpy.factors.discrete import DiscreteFactor
+from pgmpy.inference import VariableElimination
+from pgmpy.models import DiscreteBayesianNetwork
+
+from pgmpy_brain.exceptions import InputError, check_known, listing
+
+MAX_FACTOR = 2**27  # cells, which is 1 GB
+
+
+def query(
+    network: DiscreteBayesianNetwork, variables: Sequence[Hashable], evidence: Mapping[Hashable, Any]
+) -> DiscreteFactor:
+    """Give the joint distribution of ``variables`` given ``evidence``."""
+    if not isinstance(network, DiscreteBayesianNetwork):
+        raise InputError("Queries need discrete variables. For continuous ones, use predict or network_.predict.")
+    check_known([*variables, *evidence], network.nodes, "variable")
+    for name, state in evidence.items():
+        check_known([state], network.get_cpds(name).state_names[name], f"state of {name!r} named")
+    if not variables or not evidence.keys().isdisjoint(variables):
+        raise InputError("A query needs at least one variable, and none that is also evidence.")
+
+    inference = VariableElimination(network)
+    size = _largest_factor(inference, variables, evidence)
+    if size > MAX_FACTOR:
+        raise InputError(
+            f"This query needs a factor of {size:.1e} cells; the limit is {MAX_FACTOR:.1e}. Give evidence on more of "
+            f"the parents of {listing(variables, 3)}, or fit with a lower max_indegree."
+        )
+    with np.errstate(invalid="ignore"):
+        factor = inference.query(list(variables), dict(evidence), show_progress=False)
+    if np.isnan(factor.values).any():
+        raise InputError('This evidence has probability 0 under parameters="mle". Use the default parameters.')
+    return factor
+
+
+def _largest_factor(
+    inference: VariableElimination, variables: Sequence[Hashable], evidence: Mapping[Hashable, Any]
+) -> int:
+    """Plan the contraction that pgmpy would carry out, on the network as pgmpy prunes it."""
+    pruned, observed = inference._prune_bayesian_model(list(variables), dict(evidence))
+    axis = {name: number for number, name in enumerate(pruned.nodes)}
+    operands: list[Any] = []
+    for cpd in pruned.cpds:
+        if free := [name for name in cpd.variables if name not in observed]:
+            values = cpd.values[tuple(0 if name in observed else slice(None) for name in cpd.variables)]
+            operands += [values, [axis[name] for name in free]]
+    plan = opt_einsum.contract_path(*operands, [axis[name] for name in variables], optimize="greedy")[1]
+    return int(plan.largest_intermediate)

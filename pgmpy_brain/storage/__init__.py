@@ -1,0 +1,1 @@
+"""Results on disk: JSON and tables, never pickles."""

@@ -1,0 +1,1 @@
+"""The pgmpy plugin. It knows tables, and nothing of images."""

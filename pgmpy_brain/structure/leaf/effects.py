@@ -1,0 +1,98 @@
+"""Each region's inclusion Bayes factor, effect and verdict."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from pgmpy_brain.structure.encoding import Columns
+from pgmpy_brain.structure.leaf.distribution import SetDistribution
+from pgmpy_brain.structure.leaf.problem import Leaf
+from pgmpy_brain.structure.leaf.regression import Regression
+from pgmpy_brain.structure.scores.design import Adjustment, standardize
+
+FOR, AGAINST, INCONCLUSIVE, UNTESTABLE, ASSUMED = (
+    "evidence for",
+    "evidence against",
+    "inconclusive",
+    "untestable",
+    "set by prior knowledge",
+)
+_SUBSTANTIAL = math.log(3)
+_HEALTHY = frozenset({"normal", "intact", "spared", "healthy", "control", "absent", "unimpaired", "no"})
+
+
+def log_inclusion_bayes_factors(leaf: Leaf, posterior: SetDistribution) -> np.ndarray:
+    """Give each candidate's posterior odds of being a parent over its prior odds."""
+    # A sample cannot resolve a probability beyond its own size.
+    inclusion = posterior.inclusion if posterior.exact else posterior.inclusion.clip(1e-6, 1 - 1e-4)
+    log_odds = logit(inclusion)
+    for sure in np.flatnonzero(inclusion > 1 - 1e-6):  # 1 - inclusion has lost its digits.
+        log_odds[sure] = -posterior.log_probability([sure], hit=False)
+    with np.errstate(invalid="ignore"):
+        return log_odds - logit(leaf.prior.masses(posterior.room)[1])
+
+
+def verdicts(inclusion: np.ndarray, log_bayes_factors: np.ndarray, chosen: set[int], crowded: bool) -> np.ndarray:
+    """Judge each candidate. Where the cap has crowded regions out, that is no evidence against them."""
+    in_blanket = np.isin(np.arange(len(inclusion)), list(chosen))
+    supported = in_blanket & (inclusion > 0.5) & (log_bayes_factors >= _SUBSTANTIAL)
+    refuted = ~in_blanket & (log_bayes_factors <= -_SUBSTANTIAL) & (not crowded)
+    return np.select([supported, refuted], [FOR, AGAINST], INCONCLUSIVE)
+
+
+def effect_sizes(
+    leaf: Leaf, blanket: list[int], alike: list[list[int]], damage: str, higher_is_better: bool | None
+) -> tuple[pd.DataFrame, bool | None]:
+    """Regress the function on each region, beside the covariates and the rest of the blanket.
+
+    Regions that are ``alike`` are not adjusted for each other. Also give whether a higher value of the function is
+    better: as told, as its state names say, or else the opposite of what goes with more damage overall.
+    """
+    columns, regions = leaf.columns, [*leaf.prior.candidates.tolist(), *leaf.prior.required.tolist()]
+    table = pd.DataFrame(
+        np.nan, [columns.names[row] for row in regions], ["effect", "effect_low", "effect_high", "effect_per_sd"]
+    )
+    if columns.n_states[leaf.child] > 2 or not regions:
+        return table.assign(contrast="", better_with_damage=False), None
+
+    adjustment, numbers = Adjustment(columns, leaf.covariates), np.full(table.shape, np.nan)
+    harm = np.array([_damage_sign(columns.states[row], damage) for row in regions])
+    for place, row in enumerate(regions):
+        if columns.n_states[row] <= 2:
+            same = {row}.union(*(group for group in alike if row in group))
+            others = [other for other in blanket if other not in same]
+            effect, margin = Regression(columns, leaf.child, [*others, row], adjustment).last_effect()
+            effect *= harm[place] if columns.n_states[row] else 1
+            numbers[place] = effect, effect - margin, effect + margin, effect * columns.values[row].std()
+    table[:] = numbers
+    table["contrast"] = [_contrast(columns.states[row], sign) for row, sign in zip(regions, harm, strict=True)]
+
+    if higher_is_better is None:
+        higher_is_better = _higher_is_better(columns, leaf.child, harm @ standardize(columns.values[regions]))
+    gain = np.where(columns.n_states[regions] == 0, harm, 1) * (1 if higher_is_better else -1)
+    table["better_with_damage"] = (gain * table["effect_low"] > 0) & (gain * table["effect_high"] > 0)
+    return table, higher_is_better
+
+
+def _healthy_state(states: tuple[Any, ...] | None) -> int | None:
+    named = [place for place, state in enumerate(states or ()) if str(state).lower() in _HEALTHY]
+    return named[0] if len(named) == 1 else None
+
+
+def _damage_sign(states: tuple[Any, ...] | None, damage: str) -> int:
+    healthy = _healthy_state(states)
+    return (1 if damage == "high" else -1) if healthy is None else (1 if healthy == 0 else -1)
+
+
+def _contrast(states: tuple[Any, ...] | None, sign: int) -> str:
+    if states is None:
+        return "per unit"
+    return "{1} against {0}".format(*states[::sign]) if len(states) == 2 else ""
+
+
+def _higher_is_better(columns: Columns, child: int, overall_damage: np.ndarray) -> bool:
+    healthy = _healthy_state(columns.states[child])
+    return bool(columns.values[child] @ overall_damage < 0) if healthy is None else healthy == 1

@@ -1,0 +1,138 @@
+"""The families of all nodes, laid out so that one can be drawn in constant time.
+
+Each node has a few *keys*, its most relevant parents. Its sets are grouped in *buckets* by the keys that they hold.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pgmpy_brain.compiled import kernel
+from pgmpy_brain.structure.sampler.families import Families
+from pgmpy_brain.structure.sampler.logspace import NEVER, sum_over_subsets
+
+N_KEYS = 13
+
+
+class Tables(NamedTuple):
+    """A graph is one row of ``parents`` for each node. Rows and ``keys`` are padded with the number of nodes."""
+
+    parents: np.ndarray
+    log_weight: np.ndarray
+    cumulative: np.ndarray  # the probability of a row and those before it, within its bucket
+    keys: np.ndarray
+    within: np.ndarray  # [node, mask]: the log weight of all sets that hold no key outside the mask
+    first_bucket: np.ndarray  # A node's buckets lie together, the heaviest first.
+    bucket_keys: np.ndarray
+    bucket_log_weight: np.ndarray
+    first_row: np.ndarray  # of each bucket
+
+    def rows_of(self, node: int) -> slice:
+        """Locate a node's sets."""
+        return slice(*self.first_row[self.first_bucket[node : node + 2]])
+
+    def best_within(self, edges: np.ndarray) -> np.ndarray:
+        """Give the best graph that uses only these edges (row = parent), which must include the required ones."""
+        allowed = np.vstack([edges, np.ones(len(edges), bool)])
+        graph = np.empty(len(edges), np.int64)
+        for node in range(len(edges)):
+            rows = self.rows_of(node)
+            fitting = np.flatnonzero(allowed[:, node][self.parents[rows]].all(axis=1)) + rows.start
+            graph[node] = fitting[self.log_weight[fitting].argmax()]
+        return graph
+
+    def edge_counts(self, graphs: np.ndarray) -> np.ndarray:
+        """Count each edge (row = parent) in some graphs."""
+        return _count_edges(self.parents, graphs)[:-1]
+
+
+def build_tables(nodes: Sequence[Families]) -> Tables:
+    """Lay out every node's families."""
+    d, n_keys = len(nodes), min(N_KEYS, len(nodes) - 1)
+    n_rows = sum(len(sets) for node in nodes for sets in node.sets)
+    parents = np.full((n_rows, max(1, *(node.sets[-1].shape[1] for node in nodes))), d, np.int16)
+    log_weight, cumulative = np.empty(n_rows), np.empty(n_rows, np.float32)
+    keys, within = np.full((d, n_keys), d, np.int64), np.empty((d, 1 << n_keys))
+    bucket_keys, bucket_log_weight, first_row, start = [], [], [], 0
+
+    for child, node in enumerate(nodes):
+        relevant = np.argsort(-node.relevance, kind="stable")[:n_keys]
+        relevant = relevant[node.relevance[relevant] > -np.inf]
+        keys[child, : len(relevant)] = relevant
+        key_bit = np.zeros(d, np.int64)
+        key_bit[relevant] = 1 << np.arange(len(relevant))
+        # Heaviest set of each bucket first, as the scale of its sum; then the sums; then each set into its place.
+        peak, total, count = np.full(1 << n_keys, NEVER), np.zeros(1 << n_keys), np.zeros(1 << n_keys, np.int64)
+        masks = [_find_buckets(*level, key_bit, peak, count) for level in zip(node.sets, node.log_weights, strict=True)]
+        shares = [np.exp(weights - peak[mask]) for weights, mask in zip(node.log_weights, masks, strict=True)]
+        for mask, share in zip(masks, shares, strict=True):
+            total += np.bincount(mask, share, len(total))
+        used = np.flatnonzero(count)
+        peak[used] += np.log(total[used])
+        used = used[np.argsort(-peak[used], kind="stable")]
+        next_row = np.zeros_like(count)
+        next_row[used] = start + count[used].cumsum() - count[used]
+        bucket_keys.append(used)
+        bucket_log_weight.append(peak[used])
+        first_row.append(next_row[used])
+        running = np.zeros_like(total)
+        for level in zip(node.sets, node.log_weights, masks, shares, strict=True):
+            _place(*level, total, running, next_row, parents, log_weight, cumulative)
+        within[child] = _summed(peak, n_keys)
+        start += count.sum()
+
+    first_bucket = np.cumsum([0, *map(len, bucket_keys)])
+    buckets = map(np.concatenate, (bucket_keys, bucket_log_weight, [*first_row, [n_rows]]))
+    return Tables(parents, log_weight, cumulative, keys, within, first_bucket, *buckets)
+
+
+@kernel
+def _find_buckets(
+    sets: np.ndarray, log_weights: np.ndarray, key_bit: np.ndarray, peak: np.ndarray, count: np.ndarray
+) -> np.ndarray:
+    masks = np.zeros(len(sets), np.int64)
+    for row in range(len(sets)):
+        for place in range(sets.shape[1]):
+            masks[row] |= key_bit[sets[row, place]]
+        peak[masks[row]] = max(peak[masks[row]], log_weights[row])
+        count[masks[row]] += 1
+    return masks
+
+
+@kernel
+def _place(
+    sets: np.ndarray,
+    log_weights: np.ndarray,
+    masks: np.ndarray,
+    shares: np.ndarray,
+    total: np.ndarray,
+    running: np.ndarray,
+    next_row: np.ndarray,
+    parents: np.ndarray,
+    log_weight: np.ndarray,
+    cumulative: np.ndarray,
+) -> None:
+    for source, mask in enumerate(masks):
+        row = next_row[mask]
+        next_row[mask] += 1
+        running[mask] += shares[source]
+        log_weight[row], cumulative[row] = log_weights[source], running[mask] / total[mask]
+        for place in range(sets.shape[1]):
+            parents[row, place] = sets[source, place]
+
+
+@kernel
+def _summed(log_weights: np.ndarray, n_bits: int) -> np.ndarray:
+    sum_over_subsets(log_weights, n_bits, n_bits < 0)
+    return log_weights
+
+
+@kernel
+def _count_edges(parents: np.ndarray, graphs: np.ndarray) -> np.ndarray:
+    counts = np.zeros((graphs.shape[1] + 1, graphs.shape[1]), np.int32)
+    for graph in graphs:
+        for node, row in enumerate(graph):
+            for place in range(parents.shape[1]):
+                counts[parents[row, place], node] += 1
+    return counts

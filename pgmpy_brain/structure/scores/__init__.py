@@ -1,0 +1,1 @@
+"""Scores of a child given a set of parents, one a file."""

@@ -1,0 +1,84 @@
+"""Variables as regressors, for the linear-Gaussian and logistic scores."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgmpy_brain.structure.encoding import Columns
+
+
+def regressors(values: np.ndarray, n_states: int) -> np.ndarray:
+    """Give a variable's rows of a design: its measurements, or an indicator of each state but the first."""
+    return values[None] if n_states <= 2 else (values == np.arange(1, n_states)[:, None]).astype(float)
+
+
+def design(columns: Columns, curved: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Stack every variable's regressors, the ``curved`` ones as square roots. Also give each one's first row."""
+    values = columns.values.copy()
+    values[curved] = saturate(values[curved], values[curved].min(axis=1, keepdims=True))
+    first = np.concatenate([[0], np.maximum(columns.n_states - 1, 1).cumsum()])
+    if first[-1] > len(values):
+        values = np.vstack([regressors(*variable) for variable in zip(values, columns.n_states, strict=True)])
+    return values, first
+
+
+def saturate(values: np.ndarray, floor: np.ndarray | float) -> np.ndarray:
+    """Give the dose of a load whose first few percent do the most harm."""
+    return np.sqrt(np.maximum(values - floor, 0))
+
+
+def may_saturate(columns: Columns, among: np.ndarray) -> np.ndarray:
+    """Pick the measurements that pile up at their lowest value, as lesion loads do at 0."""
+    values = columns.values[among]
+    at_floor = (values == values.min(axis=1, keepdims=True)).sum(axis=1)
+    return among[(columns.n_states[among] == 0) & (at_floor >= max(3, columns.n_subjects / 20))]
+
+
+def standardize(rows: np.ndarray) -> np.ndarray:
+    """Give each row mean 0 and variance 1. A constant row becomes zeros."""
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    varies = np.ptp(rows, axis=1, keepdims=True) > 0
+    return centred / np.where(varies, np.sqrt((centred**2).mean(axis=1, keepdims=True)), np.inf)
+
+
+class Adjustment:
+    """The terms that stand for covariates, learned from some subjects and applicable to others.
+
+    A right-skewed measurement such as lesion volume also enters as its square root and its logarithm. With a straight
+    line alone, regions would be found for no better reason than that they fill in the curve.
+    """
+
+    def __init__(self, columns: Columns, covariates: Sequence[int] | np.ndarray) -> None:
+        self._covariates = [(row, columns.n_states[row], _log_floor(columns, row)) for row in covariates]
+        terms = self._terms(columns.values)
+        self._mean = terms.mean(axis=1, keepdims=True)
+        scale = np.where(np.ptp(terms, axis=1) > 0, terms.std(axis=1), np.inf)
+        directions, sizes, _ = np.linalg.svd((terms - self._mean) / scale[:, None], full_matrices=False)
+        kept = sizes > 1e-7 * np.sqrt(columns.n_subjects)
+        self._whitening = (directions[:, kept] / sizes[kept]).T / scale * np.sqrt(columns.n_subjects)
+
+    def basis(self, values: np.ndarray) -> np.ndarray:
+        """Give a row of ones and the covariates' terms; on the first subjects, orthogonal and of mean square 1."""
+        return np.vstack([np.ones(values.shape[1]), self._whitening @ (self._terms(values) - self._mean)])
+
+    def _terms(self, values: np.ndarray) -> np.ndarray:
+        terms = [np.empty((0, values.shape[1]))]
+        for row, n_states, floor in self._covariates:
+            terms.append(regressors(values[row], n_states))
+            if floor:
+                terms.append(np.array([saturate(values[row], 0), np.log(np.maximum(values[row], floor))]))
+                # With zeros present the logarithm has no one form, so they get a term of their own.
+                terms.append((values[row] == 0)[None].astype(float))
+        return np.vstack(terms)
+
+
+def _log_floor(columns: Columns, row: int) -> float | None:
+    values = columns.values[row]
+    if columns.n_states[row] or values.min() < 0 or (standardize(values[None]) ** 3).mean() < 0.5:
+        return None
+    return values[values > 0].min()
+
+
+def residuals(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Remove from each row what an `Adjustment` basis explains."""
+    return rows - (rows @ basis.T / basis.shape[1]) @ basis

@@ -1,0 +1,170 @@
+"""Gibbs sampling of Bayesian networks, as a pgmpy structure estimator."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pgmpy.base import DAG
+
+from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.structure.blanket import Names, warn_of_limits
+from pgmpy_brain.structure.encoding import canonical
+from pgmpy_brain.structure.graph import MAX_MOVES, TOLERANCE, as_dag, graph_posterior
+from pgmpy_brain.structure.leaf.posterior import first_room, set_posterior, widened
+from pgmpy_brain.structure.leaf.problem import Leaf
+from pgmpy_brain.structure.parent_sets import check_max_indegree
+from pgmpy_brain.structure.priors import DEFAULT_PRIOR, GraphPrior, Prior
+from pgmpy_brain.structure.scores.choice import NOTHING, by_type, check_children, encode_for
+from pgmpy_brain.structure.scores.memoized import StateNames
+from pgmpy_brain.tables.columns import as_names, complete_rows
+
+with warnings.catch_warnings():  # pgmpy.estimators warns on import, about classes that are not used here.
+    warnings.simplefilter("ignore", FutureWarning)
+    from pgmpy.estimators import StructureEstimator
+
+
+class GibbsSearch(StructureEstimator):
+    """Sample the posterior over directed acyclic graphs, with no need of a node order.
+
+    Parameters
+    ----------
+    data : pandas.DataFrame
+        One row a subject. Subjects with a missing value are left out.
+    state_names : dict, optional
+        The states of some variables, where they include ones that do not occur.
+
+    Attributes
+    ----------
+    edge_probabilities_ : pandas.DataFrame
+        The posterior probability of each edge, with row = parent and column = child.
+    diagnostics_ : Diagnostics
+        Whether the chains agree, and by how much.
+    n_subjects_, n_left_out_ : int
+        How many subjects were used, and how many had a missing value.
+
+    Examples
+    --------
+    >>> from pgmpy_brain import simulate
+    >>> search = GibbsSearch(simulate.study("b", n_subjects=500).table)
+    >>> dag = search.estimate(functions=["Fa", "Fb"])
+    >>> dag.get_parents("Fa")
+    ['R5']
+    >>> print(round(search.edge_probabilities_.loc["R5", "Fa"], 2))
+    1.0
+    """
+
+    def __init__(self, data: pd.DataFrame, state_names: StateNames | None = None) -> None:
+        self._table, self._declared = complete_rows(data), state_names
+        encode_for(None, self._table)  # Refuses a date or an ID more clearly than pgmpy would.
+        super().__init__(self._table, state_names=state_names)
+        self.n_subjects_, self.n_left_out_ = len(self._table), len(data) - len(self._table)
+
+    def estimate(
+        self,
+        functions: Names = (),
+        scoring_method: Any = "k2",
+        max_indegree: int | None = None,
+        prior: Prior = DEFAULT_PRIOR,
+        expert_knowledge: Any = None,
+        start_dag: DAG | None = None,
+        seed: int = 0,
+        show_progress: bool = True,
+        *,
+        tolerance: float = TOLERANCE,
+        max_moves: int = MAX_MOVES,
+        n_jobs: int | None = None,
+    ) -> DAG:
+        """Run eight chains until they agree, and give the best graph found.
+
+        No test is applied, so in pure noise the best graph may have edges. `blanket_posterior` guards against that.
+
+        Parameters
+        ----------
+        functions : list, optional
+            Variables that have no children. Their parents are weighed exactly, without the chains.
+        scoring_method : {"k2", "bdeu", "gaussian"}, BaseStructureScore or None, default "k2"
+            None chooses from the types of the columns.
+        max_indegree : int, optional
+            The most parents of a node, up to 8. By default every set of up to 3, and larger ones where they are
+            few or where they improve on their subsets.
+        prior : {"sparse", "fair", "uniform"}, DataFrame or dict, default "sparse"
+            As for `blanket_posterior`. Under "sparse", variables that are not functions get the weights of "fair".
+        expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
+            Required and forbidden edges, a temporal order and a search space. It is not changed.
+        start_dag : pgmpy.base.DAG, optional
+            Where half of the chains, and the search for the best graph, begin.
+        seed : int, default 0
+            The same seed gives the same result.
+        show_progress : bool, default True
+            Show progress bars, unless ``pgmpy.config`` has turned them off.
+        tolerance : float, default 0.01
+            The chains agree when no edge probability has a larger standard error.
+        max_moves : int, default 1,000,000
+            The budget of each chain. If it runs out, a ``ConvergenceWarning`` names the worst edge.
+        n_jobs : int, optional
+            Threads; by default all cores. The result does not depend on it.
+
+        Returns
+        -------
+        pgmpy.base.DAG
+        """
+        check_max_indegree(max_indegree)
+        known, leaves = list(self._table.columns), as_names(functions)
+        check_known([*leaves, *(start_dag.nodes if start_dag is not None else ())], known, "variable")
+        inner = canonical([name for name in known if name not in leaves])
+        if not inner:
+            raise InputError("Every variable is a function, so none can be a parent.")
+        names = [*inner, *canonical(leaves)]
+        columns = encode_for(scoring_method, self._table[names], self._declared)
+        whole = GraphPrior(names, leaves, prior, expert_knowledge, max_indegree, known)
+
+        among = GraphPrior(inner, (), prior, expert_knowledge, max_indegree, known)
+        start = [edge for edge in (start_dag.edges if start_dag is not None else ()) if set(edge).isdisjoint(leaves)]
+        settings = (max_indegree, seed, n_jobs, show_progress, start, tolerance, max_moves)
+        graph = graph_posterior(columns.select(inner), scoring_method, among, *settings)
+
+        probabilities = graph.edge_probabilities.reindex(index=names, columns=names, fill_value=0.0)
+        edges, draws, rng = list(graph.best_edges), list(graph.draws.transpose(1, 0, 2)), np.random.default_rng(seed)
+        for child in range(len(inner), len(names)):
+            name = names[child]
+            method = scoring_method or by_type(columns.select([*inner, name]), [name])
+            check_children(method, columns, [name])
+            leaf = Leaf(columns, child, NOTHING, method, whole.of(child))
+            posterior = set_posterior(leaf, first_room(leaf, max_indegree), seed, n_jobs)
+            if max_indegree is None:
+                posterior = widened(leaf, posterior, seed, n_jobs)
+            warn_of_limits(leaf, posterior)
+            candidates, required = leaf.prior.candidates, leaf.prior.required
+            probabilities.iloc[candidates, child], probabilities.iloc[required, child] = posterior.inclusion, 1.0
+            edges += [(names[parent], name) for parent in sorted([*candidates[posterior.best], *required])]
+            drawn = np.append(candidates, -1)[posterior.draw(len(graph.draws), rng)]
+            draws.append(np.hstack([drawn, np.tile(required, (len(drawn), 1))]))
+
+        self.edge_probabilities_, self.diagnostics_ = probabilities.loc[known, known], graph.diagnostics
+        self._names, self._draws = names, draws
+        return as_dag(known, edges)
+
+    def sampled_dags(self, most: int | None = 100) -> pd.DataFrame:
+        """List the graphs that the chains visited most.
+
+        Parameters
+        ----------
+        most : int or None, default 100
+            How many to list; None for all. Up to 20,000 graphs are kept from a run.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Each ``dag``, a pgmpy DAG, with its ``frequency``, the commonest first.
+        """
+        children = np.concatenate([np.full(parents.shape[1], child) for child, parents in enumerate(self._draws)])
+        graphs, counts = np.unique(np.hstack([np.sort(parents) for parents in self._draws]), axis=0, return_counts=True)
+        order = np.argsort(-counts, kind="stable")[:most]
+        dags = [
+            as_dag(
+                self.variables, [(self._names[a], self._names[b]) for a, b in zip(row, children, strict=True) if a >= 0]
+            )
+            for row in graphs[order]
+        ]
+        return pd.DataFrame({"dag": pd.Series(dags, dtype=object), "frequency": counts[order] / counts.sum()})

@@ -1,0 +1,82 @@
+"""A table file as a study: who is in it, and which column is what."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pgmpy_brain.exceptions import InputError
+from pgmpy_brain.tables.columns import why_not_a_variable
+from pgmpy_brain.tables.conditions import define, matching, where
+from pgmpy_brain.tables.reading import read_table
+
+
+@dataclass(frozen=True)
+class Design:
+    """The options that say what to analyse, as the user typed them."""
+
+    functions: Sequence[str]
+    covariates: Sequence[str] = ()
+    where: Sequence[str] = ()
+    regions: Sequence[str] = ()
+    id_column: str | None = None
+
+
+@dataclass
+class Study:
+    """A table that is ready for the model, with the account of how it was made."""
+
+    table: pd.DataFrame
+    functions: list[Hashable]
+    regions: list[Hashable]
+    covariates: list[Hashable]
+    subjects_left_out: dict[str, list[Hashable]] = field(default_factory=dict)  # by reason
+    columns_left_out: dict[str, list[Hashable]] = field(default_factory=dict)  # by reason
+    notes: list[str] = field(default_factory=list)  # sentences for the summary and the methods paragraph
+    sources: Mapping[str, Any] = field(default_factory=dict)  # files and options, for results.json
+    damage: str = "high"
+
+
+def behaviour(table: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, set[str], dict[str, list[Hashable]]]:
+    """Give the functions and covariates of the chosen subjects, the columns they came from, and who was left out."""
+    left_out = {}
+    for text in design.where:
+        kept = where(table, [text])
+        left_out[f"does not meet {text}"] = list(table.index.difference(kept.index, sort=False))
+        table = kept
+    defined = [define(table, text) for text in (*design.functions, *design.covariates)]
+    variables = pd.concat([column for column, _ in defined], axis=1)
+    for name in variables.columns[variables.columns.duplicated()]:
+        raise InputError(f"{name!r} is given twice as a function or covariate. Give each its own name.")
+    return variables, {source for _, source in defined}, {reason: ids for reason, ids in left_out.items() if ids}
+
+
+def assemble(regions: pd.DataFrame, variables: pd.DataFrame, design: Design, **account: Any) -> Study:
+    """Put regions beside the output of `behaviour`, for its subjects."""
+    for name in regions.columns.intersection(variables.columns):
+        raise InputError(f"{name!r} names both a region and a function or covariate. Give the latter another name.")
+    names, n_functions = list(variables.columns), len(design.functions)
+    table = pd.concat([regions.loc[variables.index], variables], axis=1)
+    return Study(table, names[:n_functions], list(regions.columns), names[n_functions:], **account)
+
+
+def table_study(path: Path, design: Design) -> Study:
+    """Read a table whose other columns are regions, unless they are IDs, dates, free text or empty."""
+    table = read_table(path, design.id_column)
+    variables, sources, subjects_left_out = behaviour(table, design)
+    names = [name for name in table.columns if name not in sources]
+    choosers = {define(table, text)[1] for text in design.where}
+    columns_left_out: dict[str, list[Hashable]] = {}
+    if design.regions:
+        names = matching(names, design.regions)
+    for name in [] if design.regions else list(names):
+        reason = "empty" if table[name].isna().all() else why_not_a_variable(table[name])
+        if reason is None and name in choosers:
+            reason = "used to choose subjects"
+        if reason:
+            names.remove(name)
+            columns_left_out.setdefault(reason, []).append(name)
+    account = {"subjects_left_out": subjects_left_out, "columns_left_out": columns_left_out}
+    return assemble(table[names], variables, design, sources={"table": path.name, **vars(design)}, **account)

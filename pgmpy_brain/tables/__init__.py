@@ -1,0 +1,1 @@
+"""Tables as users save them: reading, checking columns, conditions and safe writing."""

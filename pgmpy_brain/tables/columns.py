@@ -1,0 +1,102 @@
+"""What a column holds: states, numbers, or something that is no variable at all."""
+
+import re
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from pgmpy_brain.exceptions import InputError, check_known, listing
+
+MAX_STATES = 255
+_ID_NAME = re.compile(
+    r"((participant|subject|subj|sub|patient|case|study|record)[ _.-]?)?id|participant|subject|subj|patient|unnamed: 0",
+    re.IGNORECASE,
+)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,4}([./-])\d{1,2}\1\d{2,4}")
+_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+def is_id_name(name: Hashable) -> bool:
+    """Say whether a header is one of the usual names of a subject ID."""
+    return _ID_NAME.fullmatch(str(name).strip()) is not None
+
+
+def is_number(column: pd.Series) -> bool:
+    """Say whether a column's type is numeric, and not boolean."""
+    return types.is_numeric_dtype(column.dtype) and not types.is_bool_dtype(column.dtype)
+
+
+def as_names(names: Hashable | Iterable[Hashable] | None) -> list[Hashable]:
+    """Take one column name, several or none, without repeats."""
+    if names is None:
+        return []
+    return list(dict.fromkeys(names)) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def why_not_a_variable(column: pd.Series) -> str | None:
+    """Give the reason to think that a column is an ID, a date or free text, if there is one."""
+    values = column.dropna()
+    distinct = values.unique()
+    if is_id_name(column.name) and len(distinct) > 2:
+        return "an ID"
+    if types.is_datetime64_any_dtype(values.dtype) or types.is_timedelta64_dtype(values.dtype):
+        return "a date"
+    if is_number(values):
+        counts_up = len(distinct) == len(values) > 20 and (np.diff(np.sort(np.asarray(distinct, float))) == 1).all()
+        return "a row number" if counts_up else None
+    if len(distinct) > 2 and all(_DATE.fullmatch(str(value)) for value in distinct):
+        return "a date"
+    if too_many_states(len(distinct), len(values)) and not _mostly_numbers(values):
+        return "an ID or free text"
+    return None
+
+
+def too_many_states(n_states: int, n_subjects: int) -> bool:
+    """Say whether so many distinct values cannot be states: past the limit, or shared by almost no one."""
+    return n_states > MAX_STATES or n_states > max(12, n_subjects // 3)
+
+
+def _mostly_numbers(values: pd.Series) -> bool:
+    counts = values.value_counts()
+    return 2 * sum(count for value, count in counts.items() if _NUMBER.fullmatch(str(value).strip())) > len(values)
+
+
+def numbers(column: pd.Series) -> pd.Series:
+    """Give a column as numbers, or name the first cell that is not one."""
+    parsed = pd.to_numeric(column.astype(object) if column.dtype == "category" else column, errors="coerce")
+    unreadable = column[(parsed.isna() & column.notna()) | parsed.isin([np.inf, -np.inf])]
+    if len(unreadable):
+        # A stray word says more than a number in another notation does, so it is named first.
+        row, cell = min(unreadable.items(), key=lambda item: _NUMBER.fullmatch(str(item[1])) is not None)
+        raise InputError(
+            f"Column {column.name!r} holds numbers, but the cell of {column.index.name or 'row'} {row} is "
+            f"{str(cell)!r}. Write it as a plain number, or empty the cell to leave that subject out."
+        )
+    return parsed
+
+
+def complete_rows(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -> pd.DataFrame:
+    """Check the named columns, and keep the subjects who have all of them."""
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(f"Expected a pandas DataFrame with one row a subject, not {type(data).__name__}.")
+    names = list(data.columns if names is None else names)
+    check_known(names, data.columns)
+    if repeated := [name for name in data.columns[data.columns.duplicated()] if name in names]:
+        raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
+    if not names:
+        raise InputError("The table has no columns to analyse.")
+    table = data[names]
+    for name, dtype in table.dtypes.items():
+        if types.is_string_dtype(dtype) and _mostly_numbers(table[name].dropna()):
+            parsed = numbers(table[name])
+            if parsed.nunique() > 12:  # A few numerals kept as text are state names; many are measurements.
+                table = table.copy(deep=False)
+                table[name] = parsed
+    complete = table.dropna()
+    if len(complete) < 2:
+        missing = table.isna().sum().sort_values(ascending=False)
+        hint = f" Most cells are missing in {listing(missing[missing > 0].index, 3)}." if missing.any() else ""
+        raise InputError(f"Only {len(complete)} of {len(table)} subjects have every column; 2 are needed.{hint}")
+    return complete
