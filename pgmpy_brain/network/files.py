@@ -1,14 +1,11 @@
 """Networks in files that pgmpy reloads with every name intact."""
 
-import warnings
 from pathlib import Path
 from typing import Any
 
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
-with warnings.catch_warnings():  # It imports pgmpy.estimators, which warns about classes that are not used here.
-    warnings.simplefilter("ignore", FutureWarning)
-    from pgmpy.readwrite import XMLBIFWriter
+from pgmpy_brain.structure.quiet_pgmpy import XMLBIFWriter
 
 
 class _VerbatimWriter(XMLBIFWriter):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import opt_einsum
 from pgmpy.factors.discrete import DiscreteFactor
-from pgmpy.inference import VariableElimination
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_brain.exceptions import InputError, check_known, listing
+from pgmpy_brain.structure.quiet_pgmpy import VariableElimination
 
 MAX_FACTOR = 2**27  # cells, which is 1 GB
 

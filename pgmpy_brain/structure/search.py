@@ -1,6 +1,5 @@
 """Gibbs sampling of Bayesian networks, as a pgmpy structure estimator."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,10 @@ from pgmpy_brain.structure.leaf.posterior import first_room, set_posterior, wide
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.parent_sets import check_max_indegree
 from pgmpy_brain.structure.priors import DEFAULT_PRIOR, GraphPrior, Prior
+from pgmpy_brain.structure.quiet_pgmpy import StructureEstimator
 from pgmpy_brain.structure.scores.choice import NOTHING, by_type, check_children, encode_for
 from pgmpy_brain.structure.scores.memoized import StateNames
 from pgmpy_brain.tables.columns import as_names, complete_rows
-
-with warnings.catch_warnings():  # pgmpy.estimators warns on import, about classes that are not used here.
-    warnings.simplefilter("ignore", FutureWarning)
-    from pgmpy.estimators import StructureEstimator
 
 
 class GibbsSearch(StructureEstimator):
