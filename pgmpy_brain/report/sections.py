@@ -1,0 +1,34 @@
+"""A part of a report."""
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, then paragraphs, figures and tables. All text is plain: nothing in it is read as markup.
+
+    Attributes
+    ----------
+    title : str
+        The heading.
+    text : list of str
+        The paragraphs.
+    figures, tables : list of tuple
+        Each matplotlib figure or DataFrame with its caption. A table's index is shown only if it has a name, and a
+        long table is cut short, so put the rows that matter first.
+
+    Examples
+    --------
+    >>> Section("Scans", ["All scans were checked by eye."]).figures
+    []
+    """
+
+    title: str
+    text: list[str] = field(default_factory=list)
+    figures: "list[tuple[Figure, str]]" = field(default_factory=list)
+    tables: "list[tuple[DataFrame, str]]" = field(default_factory=list)
