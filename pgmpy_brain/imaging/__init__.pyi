@@ -1,0 +1,12 @@
+from .atlas import Atlas as Atlas
+from .drp.estimator import DRP as DRP
+from .drp.pocket import PocketPerceptron as PocketPerceptron
+from .freesurfer import read_freesurfer as read_freesurfer
+from .lesions import Lesions as Lesions
+from .lesions import lesion_loads as lesion_loads
+from .lesions import measure_lesions as measure_lesions
+from .registration.scan import normalize as normalize
+from .sides import bilateral_sums as bilateral_sums
+from .states import RegionStates as RegionStates
+from .volumes import correct_for_icv as correct_for_icv
+from .volumes import regional_volumes as regional_volumes

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias, TypeVar
 import joblib
 import nibabel as nib
 import numpy as np
+import pandas as pd
 from nibabel.affines import apply_affine, voxel_sizes
 from nibabel.filebasedimages import ImageFileError
 from nibabel.freesurfer.mghformat import MGHError
@@ -124,6 +125,17 @@ def as_image(values: np.ndarray, affine: np.ndarray, source: str | None = None) 
     return image
 
 
+def empty_grid(shape: tuple[int, ...], affine: np.ndarray) -> nib.Nifti1Image:
+    """Give an image that stands for a grid, and takes no memory."""
+    return as_image(np.broadcast_to(np.uint8(0), shape), affine)
+
+
+def voxel_volume(image: SpatialImage) -> float:
+    """Give the volume of one voxel in mm3."""
+    first, second, third = image.affine[:3, :3]
+    return abs(float(first @ np.cross(second, third)))  # Unlike a determinant by LU, exact for whole sizes.
+
+
 def voxels(image: SpatialImage) -> np.ndarray:
     """Give an image's values in their own type and memory order. For the output of `load_image` this is free."""
     return np.asanyarray(image.dataobj)
@@ -142,15 +154,16 @@ def load_image(source: Source) -> nib.Nifti1Image:
     return as_image(values, image.affine, name)
 
 
-def cohort(images: Images) -> dict[Hashable, Source]:
+def cohort(images: Images, but: SpatialImage | None = None) -> dict[Hashable, Source]:
     """Key a cohort's unread images by subject, in the order given.
 
     A dict keeps its keys. Files (a list, a folder or a pattern with ``*``) are keyed by their names without the
     extension, with their folders in front where they lie in several. Other images, and the volumes of a 4D image, are
-    keyed by position from 0.
+    keyed by position from 0. The file that ``but`` came from, such as an atlas among the masks, is no part of a folder.
     """
     if isinstance(images, str | os.PathLike) and not Path(images).is_file():
-        images = _image_files(Path(images))
+        other = None if but is None else os.path.realpath(describe(but))
+        images = [path for path in _image_files(Path(images)) if os.path.realpath(path) != other]
     elif isinstance(images, str | os.PathLike | SpatialImage):
         series = open_image(images)
         if len(series.shape) == 4 and series.shape[3] > 1:
@@ -164,6 +177,11 @@ def cohort(images: Images) -> dict[Hashable, Source]:
     if not sources:
         raise InputError("There are no images. Give at least one.")
     return sources
+
+
+def subject_index(sources: Iterable[Hashable]) -> pd.Index:
+    """Give the index of a table with a row for each of a cohort's subjects."""
+    return pd.Index(list(sources), name="subject", tupleize_cols=False)
 
 
 def _image_files(place: Path) -> list[Path]:

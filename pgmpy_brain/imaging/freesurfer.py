@@ -1,0 +1,139 @@
+"""FreeSurfer's stats files and tables, and which of their columns are brain tissue."""
+
+import re
+from collections.abc import Hashable
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from pgmpy_brain.exceptions import InputError, listing
+from pgmpy_brain.imaging.images import natural_order
+from pgmpy_brain.tables.columns import is_id_name
+from pgmpy_brain.tables.reading import read_table
+
+_TABLE_CORNER = re.compile(r"Measure:\w+|[lr]h\.[\w.]+\.\w+")
+_INTRACRANIAL = re.compile(r"e?tiv|s?icv|e?ticv|(estimated)?(total)?intracranial(vol(ume)?)?")
+_NOT_TISSUE = {
+    "not brain tissue, or enlarged by atrophy": re.compile(
+        r"ventricle|latvent|csf|cerebrospinal|choroid(?!al)|vessel|hypointens|hyperintens|wmh|lesion|unknown|fissure"
+        r"|chiasm|unsegmented|background"
+    ),
+    "a total or a measure of the whole head": re.compile(
+        r"^(brainseg|brainmask|brainvol|mask|supratentorial|subcortgray|total|[lr]h(cortex|cerebralwhitematter|"
+        r"corticalwhitematter)vol$|(cortex|cerebralwhitematter|corticalwhitematter)vol$|nwbv$|asf$)"
+        r"|surfaceholes|meanthickness|whitesurfarea|numvert|wholebrain"
+    ),
+}
+
+
+def read_freesurfer(source: str | PathLike[str], parcellation: str = "aparc") -> pd.DataFrame:
+    r"""Read FreeSurfer's measurements, with one row a subject.
+
+    Parameters
+    ----------
+    source : path
+        A subjects directory, one subject's folder, one stats file, or the output of ``asegstats2table`` or
+        ``aparcstats2table``.
+    parcellation : str, default "aparc"
+        Which cortical files of a folder are read beside ``aseg.stats``, such as "aparc.a2009s" or "aparc.DKTatlas".
+
+    Returns
+    -------
+    pandas.DataFrame
+        Indexed by subject ID. Stats files give volumes in mm3, under the names that FreeSurfer's own tables use for
+        them (``Left-Hippocampus``, ``lh_insula_volume``), and ``eTIV``. What a subject lacks is missing.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = (path := Path(folder, "aseg.tsv")).write_text("Measure:volume\tLeft-Amygdala\n004\t1577.7\n")
+    ...     read_freesurfer(path)["Left-Amygdala"].to_dict()
+    {'004': 1577.7}
+    """
+    path = Path(source)
+    if not path.is_dir():
+        if not is_stats_file(path):
+            return read_table(path, id_column=0).rename_axis("subject")
+        subject, volumes = _read_stats(path)
+        return pd.DataFrame([volumes], pd.Index([subject], name="subject"))
+    rows = {}
+    wanted = ["aseg.stats", f"lh.{parcellation}.stats", f"rh.{parcellation}.stats"]
+    folders = stats_folders(path)
+    for folder in folders:
+        found = [_read_stats(folder / name)[1] for name in wanted if (folder / name).is_file()]
+        if found:
+            rows[folder.absolute().parent.name] = {name: volume for one in found for name, volume in one.items()}
+    if not rows:
+        raise InputError(f"{path} holds no subject with {listing(wanted)} in a folder named stats. Check the path.")
+    if parcellation != "aparc" and not any((folder / name).is_file() for folder in folders for name in wanted[1:]):
+        raise InputError(f"No subject in {path} has {wanted[1]}. Check the name of the parcellation.")
+    return pd.DataFrame(rows.values(), pd.Index(rows, name="subject"))
+
+
+def stats_folders(path: Path) -> list[Path]:
+    """Find the folders of stats files in a subjects directory, or in one subject's."""
+    found = [path] if path.name == "stats" else [*path.glob("stats"), *path.glob("*/stats")]
+    return sorted((folder for folder in found if not folder.parent.name.startswith("fsaverage")), key=natural_order)
+
+
+def is_stats_file(path: Path) -> bool:
+    """Tell one subject's stats file, which starts with a comment, from a table of subjects."""
+    if path.suffix != ".stats" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(1) == b"#"
+
+
+def read_volume_table(path: Path, id_column: str | None = None) -> pd.DataFrame:
+    """Read any table of volumes. In FreeSurfer's own, the IDs stand under the name of the measure."""
+    if path.is_dir() or is_stats_file(path):
+        return read_freesurfer(path)
+    table = read_table(path)
+    if len(table.columns) and _TABLE_CORNER.fullmatch(str(table.columns[0])):
+        return read_freesurfer(path)
+    return (
+        read_table(path, id_column)
+        if id_column in table.columns or (id_column and not is_id_name(table.index.name))
+        else table
+    )
+
+
+def _read_stats(path: Path) -> tuple[str, dict[str, float]]:
+    notes: dict[str, list[str]] = {}
+    rows, head = [], {}
+    try:
+        for line in path.read_text(encoding="utf-8", errors="replace").splitlines():
+            if not line.startswith("#"):
+                rows += [line.split()] if line.strip() else []
+            elif words := line[1:].split():
+                notes[words[0]] = words[1:]
+                if words[0] == "Measure" and any(map(is_intracranial, words[1:3])):
+                    head["eTIV"] = float(line.split(",")[-2])
+        table = [dict(zip(notes["ColHeaders"], row, strict=True)) for row in rows]
+        if not table or len(table) != int(notes.get("NRows", [len(table)])[0]):
+            raise ValueError
+        if "GrayVol" in notes["ColHeaders"]:
+            volumes = {f"{notes['hemi'][0]}_{row['StructName']}_volume": float(row["GrayVol"]) for row in table}
+        else:
+            volumes = {row["StructName"]: float(row["Volume_mm3"]) for row in table}
+    except (KeyError, IndexError, ValueError):
+        raise InputError(f"{path} is cut short, or is no aseg or aparc stats file. Replace or remove it.") from None
+    return (notes.get("subjectname") or [path.absolute().parent.parent.name])[0], volumes | head
+
+
+def _letters(name: Hashable) -> str:
+    return re.sub(r"[\W_]", "", str(name).lower())
+
+
+def is_intracranial(name: Hashable) -> bool:
+    """Say whether a column's name is one of those for intracranial volume."""
+    return _INTRACRANIAL.fullmatch(_letters(name)) is not None
+
+
+def why_not_tissue(name: Hashable) -> str | None:
+    """Give the reason, if its name shows one, why a small volume here would not be regional atrophy."""
+    if is_intracranial(name):
+        return "a total or a measure of the whole head"
+    return next((reason for reason, pattern in _NOT_TISSUE.items() if pattern.search(_letters(name))), None)

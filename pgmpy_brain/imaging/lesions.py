@@ -1,0 +1,155 @@
+"""Lesion masks to loads, volumes and the cohort's overlap map."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+
+from pgmpy_brain.exceptions import listing, warn
+from pgmpy_brain.imaging.atlas import Atlas
+from pgmpy_brain.imaging.images import (
+    Images,
+    as_image,
+    cohort,
+    describe,
+    each_image,
+    lesion_mask,
+    resample,
+    same_grid,
+    subject_index,
+    voxel_volume,
+    voxels,
+)
+from pgmpy_brain.imaging.placement import GRIDS_KEPT, Placer
+
+
+@dataclass(frozen=True)
+class Lesions:
+    """What `measure_lesions` finds.
+
+    Attributes
+    ----------
+    loads : pandas.DataFrame
+        As from `lesion_loads`.
+    volumes : pandas.Series
+        Each subject's whole lesion in mm3, inside the atlas's regions or not. It is named ``lesion_volume``.
+    overlap : nibabel.Nifti1Image
+        How many subjects have each voxel lesioned, on the atlas's grid.
+    """
+
+    loads: pd.DataFrame
+    volumes: pd.Series
+    overlap: nib.Nifti1Image
+
+
+def lesion_loads(masks: Images, atlas: Any, n_jobs: int | None = None, show_progress: bool = True) -> pd.DataFrame:
+    """Give the share of each region that is lesioned in each subject: equation 1 of the paper.
+
+    Parameters
+    ----------
+    masks : list, dict, folder, pattern or 4D image
+        Paths or nibabel images in the atlas's space, on any grid. They are read one at a time.
+    atlas : Atlas
+        Or anything that `Atlas.load` takes.
+    n_jobs : int, optional
+        Workers; by default all cores.
+    show_progress : bool, default True
+        Show a bar once the work has taken a second.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Subjects x regions, from 0 to 1. NaN for a region too small to have a voxel on a mask's grid. The index is a
+        dict's keys, the names of the files, or else positions.
+
+    Examples
+    --------
+    >>> atlas = Atlas.load(as_image(np.array([[[1, 1, 2, 2]]]), np.eye(4)), {1: "front", 2: "back"})
+    >>> lesion_loads({"sub-1": as_image(np.array([[[0, 1, 1, 1]]]), np.eye(4))}, atlas)
+             front  back
+    subject
+    sub-1      0.5   1.0
+    """
+    return _measure(masks, Atlas.load(atlas), n_jobs, show_progress, None)[0]
+
+
+def measure_lesions(masks: Images, atlas: Any, n_jobs: int | None = None, show_progress: bool = True) -> Lesions:
+    """Give the loads, the lesion volumes and the overlap map from one reading of the masks.
+
+    Parameters
+    ----------
+    masks, atlas, n_jobs, show_progress
+        As for `lesion_loads`.
+
+    Returns
+    -------
+    Lesions
+
+    Examples
+    --------
+    >>> atlas = Atlas.load(as_image(np.array([[[1, 1, 2, 0]]]), np.eye(4)))
+    >>> masks = [as_image(np.array([[mask]]), np.eye(4)) for mask in ([0, 1, 1, 1], [1, 1, 0, 0])]
+    >>> found = measure_lesions(masks, atlas)
+    >>> found.volumes.tolist(), found.overlap.get_fdata().ravel().tolist()
+    ([3.0, 2.0], [1.0, 2.0, 1.0, 1.0])
+    """
+    atlas = Atlas.load(atlas)
+    overlap = _Overlap(atlas.image)
+    return Lesions(*_measure(masks, atlas, n_jobs, show_progress, overlap), overlap.image())
+
+
+class _Overlap:
+    """Counts of lesioned voxels, kept on the masks' own grids and moved to the atlas's only at the end."""
+
+    def __init__(self, like: nib.Nifti1Image) -> None:
+        self._like, self._total = like, np.zeros(like.shape, np.int32)
+        self._counts: list[nib.Nifti1Image] = []
+
+    def add(self, grid: nib.Nifti1Image, lesioned: np.ndarray) -> None:
+        counts = next((counts for counts in self._counts if same_grid(counts, grid)), None)
+        if counts is None:
+            if len(self._counts) == GRIDS_KEPT:
+                self.image()
+            self._counts.append(counts := as_image(np.zeros(grid.shape, np.int32, "F"), grid.affine))
+        voxels(counts).ravel("F")[lesioned] += 1
+
+    def image(self) -> nib.Nifti1Image:
+        while self._counts:
+            self._total += voxels(resample(self._counts.pop(), self._like))
+        return as_image(self._total, self._like.affine)
+
+
+def _measure(
+    masks: Images, atlas: Atlas, n_jobs: int | None, show_progress: bool, overlap: _Overlap | None
+) -> tuple[pd.DataFrame, pd.Series]:
+    sources = cohort(masks, but=atlas.image)
+    work = partial(_one_mask, Placer(atlas), overlap is not None)
+    loads, volumes = np.empty((len(sources), len(atlas.names))), np.empty(len(sources))
+    doubts: dict[str, list[Hashable]] = {}
+    for row, found in enumerate(each_image(work, sources, n_jobs, "Reading masks", show_progress)):
+        loads[row], volumes[row], doubt, name, lesion = found
+        if doubt:
+            doubts.setdefault(doubt, []).append(name)
+        if overlap:
+            overlap.add(*lesion)
+    for doubt, names in doubts.items():
+        warn(f"{len(names)} of {len(sources)} masks {doubt}: {listing(names, 3)}. Check that this is as it should be.")
+    index = subject_index(sources)
+    return pd.DataFrame(loads, index, list(atlas.names.values())), pd.Series(volumes, index, name="lesion_volume")
+
+
+def _one_mask(place: Placer, keep_voxels: bool, image: nib.Nifti1Image) -> tuple[np.ndarray, float, str, str, Any]:
+    placed = place(image)
+    lesioned = np.flatnonzero(lesion_mask(image).ravel("F"))
+    counts = np.bincount(placed.regions[lesioned], minlength=len(placed.sizes) + 1)
+    doubt = ""
+    if not lesioned.size:
+        doubt = "are empty"
+    elif counts[0] > 0.9 * lesioned.size:
+        doubt = "have over 90% of their lesion outside the atlas's regions"
+    lesion = (placed.grid, lesioned) if keep_voxels else None
+    return counts[1:] / placed.sizes, lesioned.size * voxel_volume(image), doubt, describe(image), lesion
