@@ -1,11 +1,15 @@
 """The report: one HTML file that needs nothing else."""
 
-import html
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pgmpy_brain.report.contents import function_section, left_out_section, network_section, regions_section
+from pgmpy_brain.report.finding import CAVEAT, finding
+from pgmpy_brain.report.markup import render
+from pgmpy_brain.report.methods import methods, software
 from pgmpy_brain.report.sections import Section
+from pgmpy_brain.report.wording import counted, joined
 
 if TYPE_CHECKING:
     from nibabel import Nifti1Image
@@ -14,10 +18,49 @@ if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
 
-def write_page(folder: Path, title: str, finding: list[str], sections: Sequence[Section], methods: str) -> None:
-    """Write ``report.html`` into ``folder``."""
-    texts = [title, *finding, *(text for section in sections for text in (section.title, *section.text)), methods]
-    (folder / "report.html").write_text("".join(f"<p>{html.escape(text)}</p>" for text in texts), encoding="utf-8")
+def write_page(
+    folder: Path,
+    title: str,
+    finding: list[str],
+    sections: Sequence[Section],
+    methods: str,
+    *,
+    about: str = "",
+    caveat: str = "",
+    warnings: Sequence[str] = (),
+) -> None:
+    """Write ``report.html`` from plain text and sections, for a run that has no model.
+
+    Parameters
+    ----------
+    folder : pathlib.Path
+        An existing folder.
+    title : str
+        The page's heading.
+    finding : list of str
+        The opening paragraphs. If one has several lines, its first is set large.
+    sections : list of Section
+        What follows.
+    methods : str
+        The closing paragraph, to which the software's versions are added.
+    about, caveat : str, optional
+        Small print under the heading, and under the finding.
+    warnings : list of str, optional
+        What qualifies the finding.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_page(Path(folder), "Pilot", ["Nothing was found."], [], "We looked.")
+    ...     [path.name for path in Path(folder).iterdir()]
+    ['report.html']
+    """
+    finding = [*finding, " ".join(section.finding for section in sections).strip()]
+    methods = " ".join(filter(None, [methods, *(section.methods for section in sections), software()]))
+    texts = {"title": title, "about": about, "finding": filter(None, finding), "caveat": caveat, "methods": methods}
+    page = render("page.html", **texts, sections=sections, warnings=list(dict.fromkeys(warnings)))
+    Path(folder, "report.html").write_text(page, encoding="utf-8")
 
 
 def write_report(
@@ -28,10 +71,49 @@ def write_report(
     atlas: "Atlas | None" = None,
     overlap: "Nifti1Image | None" = None,
 ) -> None:
-    """Write a fitted model's ``report.html`` into ``folder``."""
-    write_page(folder, "Regions and functions", model.summary().splitlines(), sections, "")
+    """Write a fitted model's ``report.html``.
 
+    Parameters
+    ----------
+    folder : pathlib.Path
+        An existing folder.
+    model : BrainBehaviorModel
+        A fitted model.
+    account : dict
+        How its table was made. It may hold ``notes`` and ``warnings``, which are lists of sentences, and
+        ``subjects_left_out`` and ``columns_left_out``, which list names by reason.
+    sections : list of Section, optional
+        Further parts, which follow those of the functions.
+    atlas : Atlas, optional
+        For a figure of the blankets on the MNI template.
+    overlap : nibabel image, optional
+        For a figure of how many subjects have each voxel lesioned.
 
-def summary_html(model: "BrainBehaviorModel") -> str:
-    """Give a short summary for a notebook."""
-    return f"<pre>{html.escape(model.summary())}</pre>"
+    Examples
+    --------
+    >>> import tempfile
+    >>> from pgmpy_brain import BrainBehaviorModel, simulate
+    >>> model = BrainBehaviorModel(functions=["Fa"]).fit(simulate.study("a").table.drop(columns="Fb"))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report(Path(folder), model, {"notes": ["The data are simulated."]})
+    ...     "Fa is associated with R1" in Path(folder, "report.html").read_text(encoding="utf-8")
+    True
+    """
+    notes = account.get("notes", [])
+    parts = [
+        regions_section(model, atlas, overlap),
+        *(function_section(model, function) for function in model.posteriors_),
+        *sections,
+        network_section(model),
+        left_out_section(model, account),
+    ]
+    write_page(
+        folder,
+        f"Brain regions associated with {joined(model.posteriors_, 3)}",
+        finding(model),
+        parts,
+        methods(model, notes),
+        about=" ".join([f"{counted(model.n_subjects_, 'subject')}, {counted(len(model.regions_), 'region')}.", *notes]),
+        caveat=CAVEAT,
+        warnings=[*account.get("warnings", []), *model.warnings_],
+    )

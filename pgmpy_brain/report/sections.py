@@ -21,6 +21,8 @@ class Section:
     figures, tables : list of tuple
         Each matplotlib figure or DataFrame with its caption. A table's index is shown only if it has a name, and a
         long table is cut short, so put the rows that matter first.
+    finding, methods : str
+        Sentences to add to the opening of the report, and to its methods paragraph.
 
     Examples
     --------
@@ -32,3 +34,5 @@ class Section:
     text: list[str] = field(default_factory=list)
     figures: "list[tuple[Figure, str]]" = field(default_factory=list)
     tables: "list[tuple[DataFrame, str]]" = field(default_factory=list)
+    finding: str = ""
+    methods: str = ""

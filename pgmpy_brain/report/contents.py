@@ -1,0 +1,132 @@
+"""The sections of a model's report."""
+
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from pgmpy_brain.report import brain, charts, network
+from pgmpy_brain.report.finding import ranked
+from pgmpy_brain.report.sections import Section
+from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, p_value, probability
+from pgmpy_brain.structure.blanket import BlanketPosterior
+
+if TYPE_CHECKING:
+    from nibabel import Nifti1Image
+
+    from pgmpy_brain.imaging import Atlas
+    from pgmpy_brain.model import BrainBehaviorModel
+
+MAX_DRAWN = 8  # functions that get a figure of their own
+_N_RIVALS, _N_SETS, _N_NAMES = 5, 5, 2000
+
+
+def regions_section(model: "BrainBehaviorModel", atlas: "Atlas | None", overlap: "Nifti1Image | None") -> Section:
+    """Show where the blankets are, and how probable each region is."""
+    figures = []
+    if atlas is not None and any(model.markov_blankets_.values()):
+        caption = "The regions reported, with their probabilities, on the MNI template. L is the subject's left."
+        figures.append((brain.plot_blankets(model, atlas), caption))
+    caption = (
+        "The probability that each of the leading regions belongs to a function's Markov blanket: the regions that, "
+        "once known, leave the others with nothing to add. Those in colour are reported. inclusion.tsv has them all."
+    )
+    figures.append((charts.plot_inclusion(model), caption))
+    if overlap is not None:
+        caption = "Where the lesions are. The study can say nothing of tissue that few of them reach."
+        figures.append((brain.plot_overlap(overlap), caption))
+    return Section("Regions", figures=figures)
+
+
+def function_section(model: "BrainBehaviorModel", function: Hashable) -> Section:
+    """Show one function's data, effects and most probable sets."""
+    found, figures = model.posteriors_[function], []
+    if found.blanket and list(model.posteriors_).index(function) < MAX_DRAWN:
+        if charts.has_probability_table(model, function):
+            caption = (
+                f"The probability table of {function}, with 95% credible intervals, for up to {charts.MAX_ROWS} "
+                "combinations that occur. The intervals take these regions as given."
+            )
+            figures.append((charts.plot_probability_table(model, function), caption))
+        else:
+            caption = f"{function} against the leading regions reported, with no adjustment. Each dot is a subject."
+            figures.append((charts.plot_blanket_data(model, function), caption))
+    sets = found.top_sets.head(_N_SETS)
+    tables = [
+        _effects(found),
+        (
+            pd.DataFrame({"Regions": sets["regions"], "Probability": sets["probability"].map(probability)}),
+            f"The most probable sets of regions for {function}.",
+        ),
+    ]
+    text = (
+        f"The permutation test that any region matters gave {p_value(found.p_value)}, against a level of "
+        f"{found.alpha:g}. Shuffling stops once the decision is clear, so a small p is an upper bound."
+    )
+    return Section(str(function), [text], figures, tables)
+
+
+def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
+    effects = found.effects.loc[ranked(found)[: len(found.blanket) + _N_RIVALS]]
+    table = pd.DataFrame(
+        {
+            "Region": effects.index,
+            "Probability": effects["inclusion"].map(probability),
+            "Bayes factor": effects["log_bayes_factor"].map(bayes_factor),
+            "Verdict": effects["verdict"],
+        }
+    )
+    caption = f"The leading regions for {found.function}; effects.tsv has them all."
+    if effects["effect"].notna().any():
+        table["Effect (95% interval)"] = intervals(effects[["effect", "effect_low", "effect_high"]])
+        contrasts = list(effects["contrast"][effects["effect"].notna()].unique())
+        if len(contrasts) > 1:
+            table["Contrast"] = effects["contrast"]
+        if "per unit" in contrasts:
+            table["Per SD"] = effects["effect_per_sd"]
+        scale = f"the log odds of {found.function} = {found.states[1]}" if found.states else found.function
+        caption += (
+            f" An effect is the difference in {scale}{f', {contrasts[0]},' if len(contrasts) == 1 else ''} adjusted "
+            f"for {'the covariates and ' if found.covariates else ''}the regions reported. Regions chosen for their "
+            "effects tend to overstate them."
+        )
+    return table.reset_index(drop=True), caption
+
+
+def network_section(model: "BrainBehaviorModel") -> Section:
+    """Show the network around the functions, and whether the chains that sampled it agree."""
+    caption = (
+        f"Links to functions with a probability of at least {network.TO_FUNCTIONS}, and between regions of at least "
+        f"{network.BETWEEN_REGIONS}. An arrowhead marks a link that the data orient, which does not make it causal. "
+        "That links run into the functions is an assumption. edge_probabilities.tsv has every link."
+    )
+    figures, chains = [(network.plot_network(model), caption)], model.diagnostics_
+    if chains is not None:
+        verdict = "agree" if chains.converged else "disagree, so do not rely on those links"
+        caption = (
+            f"The {chains.n_chains} chains that sampled the links between regions {verdict}: the largest standard "
+            f"error of a probability is {chains.standard_error:.3f}. Links to functions do not depend on these chains."
+        )
+        figures.append((charts.plot_chains(chains), caption))
+    return Section("Network", figures=figures)
+
+
+def left_out_section(model: "BrainBehaviorModel", account: Mapping[str, Any]) -> Section:
+    """List who and what was left out, and why."""
+    untestable = dict.fromkeys(region for found in model.posteriors_.values() for region in found.untestable)
+    by_kind = {
+        "Subjects": {**account.get("subjects_left_out", {}), "a value is missing": model.left_out_},
+        "Columns": account.get("columns_left_out", {}),
+        "Regions": {"untestable: too few subjects differ from the rest": list(untestable)},
+    }
+    rows = [
+        (kind, reason, len(names), joined(names, _N_NAMES))
+        for kind, reasons in by_kind.items()
+        for reason, names in reasons.items()
+        if len(names)
+    ]
+    text = f"The analysis used {counted(model.n_subjects_, 'subject')} and {counted(len(model.regions_), 'region')}."
+    if not rows:
+        return Section("Left out", [f"{text} Nothing was left out."])
+    table = pd.DataFrame(rows, columns=["What", "Why", "How many", "Which"])
+    return Section("Left out", [text], tables=[(table, "Who and what was left out.")])

@@ -1,0 +1,97 @@
+"""What a model found, in plain words that claim no more than the data show."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING
+
+from pgmpy_brain.report.wording import counted, joined, p_value, probability
+from pgmpy_brain.structure.blanket import BlanketPosterior
+from pgmpy_brain.structure.leaf.effects import AGAINST, ASSUMED, FOR, INCONCLUSIVE, UNTESTABLE
+
+if TYPE_CHECKING:
+    from pgmpy_brain.model import BrainBehaviorModel
+
+CAVEAT = (
+    "These are associations in this sample, and no proof of cause. Each probability is that of a region telling "
+    "something about the function that the other regions do not, given the model and the regions that were measured."
+)
+
+
+def finding(model: "BrainBehaviorModel") -> list[str]:
+    """Give a paragraph for each function, with its conclusion on the first line."""
+    return [f"{_conclusion(found)}\n{' '.join(_qualifications(found))}" for found in model.posteriors_.values()]
+
+
+def ranked(found: BlanketPosterior) -> list[Hashable]:
+    """Order the regions: the blanket, the others by their inclusion, and last the untestable ones."""
+    order = found.inclusion.sort_values(ascending=False, kind="stable").index
+    return sorted(order, key=lambda region: region not in found.blanket)
+
+
+def _members(found: BlanketPosterior, verdict: str) -> list[Hashable]:
+    return [region for region in ranked(found)[: len(found.blanket)] if found.effects.at[region, "verdict"] == verdict]
+
+
+def _with_probabilities(found: BlanketPosterior, regions: list[Hashable]) -> str:
+    inclusion = found.inclusion
+    return joined(
+        f"{region} ({'' if place else 'probability '}{probability(inclusion.at[region])})"
+        for place, region in enumerate(regions)
+    )
+
+
+def _conclusion(found: BlanketPosterior) -> str:
+    name, supported, doubtful = found.function, _members(found, FOR), _members(found, INCONCLUSIVE)
+    adjusted = f", after adjusting for {joined(found.covariates)}" if found.covariates else ""
+    if len(found.untestable) == len(found.effects):
+        return f"No region could be tested for {name}."
+    if found.p_value > found.alpha:
+        return f"No {'further ' if _members(found, ASSUMED) else ''}region was found for {name}{adjusted}."
+    if supported:
+        return f"{name} is associated with {_with_probabilities(found, supported)}{adjusted}."
+    unsure = "the data do not settle which" if doubtful else "none stands out"
+    return f"{name} is associated with at least one region{adjusted}, but {unsure}."
+
+
+def _qualifications(found: BlanketPosterior) -> list[str]:
+    sentences, effects = [], found.effects
+    chosen = [region for region in ranked(found) if region in found.blanket and region not in _members(found, ASSUMED)]
+    if found.p_value > found.alpha:
+        sentences.append(
+            f"The test that any region matters gave {p_value(found.p_value)}, above the level of {found.alpha:g}. "
+            f"That does not show that none matters: {counted(found.n_subjects, 'subject')} may be too few."
+        )
+        if chosen:
+            sentences.append(
+                f"The best set, {_with_probabilities(found, chosen)}, is listed as asked, but noise gives sets too."
+            )
+    else:
+        if doubtful := _members(found, INCONCLUSIVE):
+            sentences.append(f"The evidence is inconclusive for {_with_probabilities(found, doubtful)}.")
+        sentences += [
+            f"The data can hardly tell {joined(regions)} apart; the probability that at least one of them matters is "
+            f"{probability(together)}."
+            for regions, together in found.groups.itertuples(index=False)
+        ]
+    sentences += [f"{joined(tied)} have identical data." for tied in found.tied if not found.blanket.isdisjoint(tied)]
+    if assumed := _members(found, ASSUMED):
+        sentences.append(f"Prior knowledge, and not the data, put in {joined(assumed)}.")
+    if better := [region for region in chosen if effects.at[region, "better_with_damage"]]:
+        sentences.append(
+            f"Damage to {joined(better)} goes with a better outcome once the rest is allowed for, which does not show "
+            "that it helps."
+        )
+    if found.cap_binds:
+        sentences.append(f"More regions may matter than the {found.max_indegree} that were allowed together.")
+    return [*sentences, *_the_rest(found)]
+
+
+def _the_rest(found: BlanketPosterior) -> list[str]:
+    counts = found.effects["verdict"][~found.effects.index.isin(list(found.blanket))].value_counts()
+    phrases = {
+        AGAINST: "evidence against {}",
+        INCONCLUSIVE: "no clear evidence on {}",
+        UNTESTABLE: "too little variation to test {}",
+    }
+    parts = [phrase.format(f"{counts[verdict]:,}") for verdict, phrase in phrases.items() if verdict in counts]
+    others = counted(counts.sum(), "other region" if found.blanket else "region")
+    return [f"Of the {others}, there is {joined(parts)}."] if parts else []

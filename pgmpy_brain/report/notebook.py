@@ -1,0 +1,25 @@
+"""A fitted model in a notebook."""
+
+from typing import TYPE_CHECKING
+
+from pgmpy_brain.report.finding import CAVEAT, finding
+from pgmpy_brain.report.markup import render
+from pgmpy_brain.report.wording import counted
+
+if TYPE_CHECKING:
+    from pgmpy_brain.model import BrainBehaviorModel
+
+
+def summary_html(model: "BrainBehaviorModel") -> str:
+    """Give a fitted model's finding and warnings as a few lines of HTML.
+
+    Examples
+    --------
+    >>> from pgmpy_brain import BrainBehaviorModel, simulate
+    >>> model = BrainBehaviorModel(functions=["Fa", "Fb"]).fit(simulate.study("a").table)
+    >>> "Fb is associated with R2" in summary_html(model)
+    True
+    """
+    about = f"{counted(model.n_subjects_, 'subject')}, {counted(len(model.regions_), 'region')}"
+    about += f"; {len(model.left_out_):,} more left out for missing values" if model.left_out_ else ""
+    return render("summary.html", about=about, finding=[*finding(model), CAVEAT], warnings=model.warnings_)
