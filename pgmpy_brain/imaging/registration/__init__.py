@@ -1,0 +1,4 @@
+"""Scans as they leave the scanner, brought to a template by ANTs.
+
+ANTs runs in processes of its own (`worker`, `alignment`, `tissues`). Nothing else here needs antspyx.
+"""
