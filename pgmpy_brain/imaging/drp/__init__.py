@@ -1,0 +1,1 @@
+"""Dynamic Recursive Partitioning: regions from the maps themselves, without an atlas."""

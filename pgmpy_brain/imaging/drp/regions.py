@@ -1,0 +1,60 @@
+"""The table of cuboids: where each is, how strong its effect, and what an atlas calls it."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from nibabel.affines import apply_affine
+
+from pgmpy_brain.exceptions import InputError
+from pgmpy_brain.imaging.drp.search import Partition
+from pgmpy_brain.imaging.drp.tree import Tree
+from pgmpy_brain.imaging.images import corners, resample, voxels
+
+if TYPE_CHECKING:
+    from pgmpy_brain.imaging.atlas import Atlas
+
+_PLACE = ["x", "y", "z", "x_min", "x_max", "y_min", "y_max", "z_min", "z_max"]
+
+
+def ranked_regions(tree: Tree, found: Partition, atlas: "Atlas | None") -> tuple[np.ndarray, pd.DataFrame]:
+    """Give the cuboids that discriminate and their table, the smallest p first."""
+    cuboids = found.cuboids
+    numbers = pd.concat([found.criterion.effects(cuboids), found.criterion.results(cuboids)], axis=1)
+    numbers.insert(4, "p_corrected", found.p_corrected[cuboids])
+    numbers["n_subjects"] = found.criterion.present[:, cuboids].sum(axis=0)
+    # Rounded, so that p-values which are equal but for rounding keep the tree's order.
+    order = np.argsort(np.log(numbers["p"].clip(lower=1e-300).to_numpy()).round(8), kind="stable")
+    table = pd.concat([places(tree, cuboids[order], atlas), numbers.take(order).reset_index(drop=True)], axis=1)
+    return cuboids[order], numbered(table)
+
+
+def numbered(table: pd.DataFrame) -> pd.DataFrame:
+    """Name the rows cuboid_1, cuboid_2, ..., and give each its value in the label image."""
+    labels = np.arange(1, len(table) + 1)
+    table = table.set_axis(pd.Index([f"cuboid_{label}" for label in labels], dtype=str, name="region"))
+    table.insert(0, "label", labels)
+    return table
+
+
+def places(tree: Tree, cuboids: np.ndarray, atlas: "Atlas | None") -> pd.DataFrame:
+    """Give each cuboid's depth and voxels, their centre and its outer faces in mm, and its commonest atlas label."""
+    labels = None if atlas is None else voxels(resample(atlas.image, tree.mask_image))
+    if labels is not None and not labels[tree.mask].any():
+        raise InputError("The atlas has no region inside the mask. Check that it is in the space of the maps.")
+    rows, names, shares = [], [], []
+    for cuboid in cuboids:
+        box = tree.box(cuboid)
+        inside, origin = tree.mask[box], np.array([side.start for side in box])
+        faces = apply_affine(tree.affine, origin - 0.5 + corners(tuple(size + 1 for size in inside.shape)))
+        centre = apply_affine(tree.affine, origin + np.argwhere(inside).mean(axis=0))
+        rows.append([*centre, *np.column_stack([faces.min(axis=0), faces.max(axis=0)]).ravel()])
+        if atlas is not None and labels is not None:
+            values, counts = np.unique(labels[box][inside], return_counts=True)
+            counts[values == 0] = 0
+            names.append(atlas.names.get(int(values[counts.argmax()])))
+            shares.append(counts.max() / inside.sum())
+    table = pd.DataFrame(rows, columns=_PLACE, dtype=float)
+    table.insert(0, "depth", tree.depth[cuboids])
+    table.insert(1, "n_voxels", tree.n_voxels[cuboids])
+    return table if atlas is None else table.assign(anatomy=pd.Series(names, dtype=object), anatomy_share=shares)

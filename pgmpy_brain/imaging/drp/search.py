@@ -1,0 +1,121 @@
+"""The recursion, and the permutation test that holds its false discoveries down."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.imaging.drp.contingency import Contingency
+from pgmpy_brain.imaging.drp.criterion import Criterion
+from pgmpy_brain.imaging.drp.linear import Linear, Pearson, RankSum
+from pgmpy_brain.imaging.drp.target import Target
+from pgmpy_brain.imaging.drp.tree import Tree
+from pgmpy_brain.parallel import in_threads, progress
+
+MAX_PERMUTATIONS = 1_000_000
+_LINEAR = {"t": Linear, "ranksum": RankSum, "pearson": Pearson}
+_CUT = ("chi2", "fisher")
+_BATCH = 50
+_TIE = 1 - 1e-11  # Scores that are equal but for rounding count as equal.
+
+
+def check_count(name: str, value: object, least: int, most: int) -> None:
+    """Refuse a parameter that is not a whole number in this range."""
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """When a cuboid discriminates. The fields are parameters of `DRP`."""
+
+    test: str
+    alpha: float
+    correction: str | None
+    n_permutations: int
+    threshold: float | None
+    min_correlation: float | None
+    seed: int
+
+    def __post_init__(self) -> None:
+        check_known([self.test], [*_LINEAR, *_CUT], "test")
+        check_known([self.correction], ["fwer", None], "correction")
+        check_count("seed", self.seed, 0, 2**63 - 1)
+        if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
+            raise InputError(f"alpha must lie between 0 and 1, not {self.alpha!r}.")
+        if self.correction:
+            least = int(np.ceil(1 / self.alpha)) - 1
+            check_count(f"For alpha={self.alpha:g}, n_permutations", self.n_permutations, least, MAX_PERMUTATIONS)
+        if self.threshold is not None and not (self.test in _CUT and isinstance(self.threshold, Real)):
+            raise InputError("threshold is the number at which the tests 'chi2' and 'fisher' cut a mean. Leave it out.")
+        if self.min_correlation is not None and not (self.test == "pearson" and 0 < self.min_correlation < 1):
+            raise InputError("min_correlation must lie between 0 and 1, and goes with the test 'pearson'.")
+
+    def check_target(self, target: Target) -> None:
+        """Refuse a target that the test is not defined for."""
+        if target.classes is None and self.test in _CUT:
+            raise InputError(f"The test {self.test!r} needs groups, not a score. Use 't', 'ranksum' or 'pearson'.")
+        if target.classes and len(target.classes) > 2 and self.test in ("pearson", "fisher"):
+            raise InputError(
+                f"The test {self.test!r} compares two groups, not {len(target.classes)}. Use 't', 'ranksum' or 'chi2'."
+            )
+
+    def criterion(self, means: np.ndarray, target: Target) -> Criterion:
+        """Set up the test of these subjects x cuboids."""
+        if self.test in _CUT:
+            return Contingency(means, target, self.test == "fisher", self.threshold)
+        return _LINEAR[self.test](means, target)
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The outcome of the recursion. Arrays but ``cuboids`` run over the whole tree."""
+
+    cuboids: np.ndarray  # those that discriminate, below none that does
+    tested: np.ndarray
+    p_corrected: np.ndarray  # NaN if untestable or not computed
+    smallest_possible_p: float  # that the best of the shuffles would have had
+    criterion: Criterion
+
+
+def partition(
+    tree: Tree, means: np.ndarray, target: Target, rule: Rule, n_jobs: int | None = 1, in_fold: bool = False
+) -> Partition:
+    """Split each cuboid until it discriminates. In a fold, shuffling stops once no cuboid can pass."""
+    criterion = rule.criterion(means, target)
+    testable = np.flatnonzero(criterion.testable)
+    discriminates, p_corrected, floor = criterion.testable.copy(), np.full(means.shape[1], np.nan), 0.0
+    if rule.correction and len(testable):
+        observed = criterion.scores(np.arange(len(means))[None])[0]
+        maxima = np.sort(_null_maxima(criterion, rule, n_jobs, observed.max() if in_fold else None))
+        scores = np.append(observed, max(maxima[-1], observed.max()))
+        p = (1 + len(maxima) - np.searchsorted(maxima, _TIE * scores)) / (1 + rule.n_permutations)
+        p_corrected[testable], floor = p[:-1], p[-1]
+        discriminates &= p_corrected <= rule.alpha
+    if rule.min_correlation is not None:
+        discriminates[testable] &= criterion.results(testable)["statistic"].abs().to_numpy() > rule.min_correlation
+    elif not rule.correction:
+        discriminates[testable] = criterion.results(testable)["p"].to_numpy() < rule.alpha
+    tested = tree.reached(discriminates) & criterion.testable
+    return Partition(np.flatnonzero(tested & discriminates), tested, p_corrected, floor, criterion)
+
+
+def _null_maxima(criterion: Criterion, rule: Rule, n_jobs: int | None, to_beat: float | None) -> np.ndarray:
+    """Give each shuffle's best score in the whole tree, whichever cuboids the recursion would reach."""
+    n_subjects, n_cuboids = criterion.means.shape
+    size = int(np.clip(5e7 // (n_subjects * n_cuboids), 8, _BATCH))
+
+    def batch(first: int) -> np.ndarray:
+        rows = np.tile(np.arange(n_subjects), (min(size, rule.n_permutations - first), 1))
+        return criterion.scores(np.random.default_rng([rule.seed, first]).permuted(rows, axis=1)).max(axis=1)
+
+    firsts, maxima, n_better = range(0, rule.n_permutations, size), [], 0
+    batches = in_threads(batch, firsts, n_jobs)
+    for found in batches if to_beat is not None else progress(batches, "Shuffling", total=len(firsts)):
+        maxima.append(found)
+        if to_beat is not None:
+            n_better += int((found >= _TIE * to_beat).sum())
+            if (1 + n_better) / (1 + rule.n_permutations) > rule.alpha:
+                break
+    return np.concatenate(maxima)

@@ -1,0 +1,73 @@
+"""Match groups and covariates to maps: by subject ID where both sides have one, else by position."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgmpy_brain.exceptions import InputError, listing
+from pgmpy_brain.imaging.drp.cells import Cells
+from pgmpy_brain.imaging.images import Images, Source, cohort
+from pgmpy_brain.imaging.subjects import join_subjects
+from pgmpy_brain.tables.columns import complete_rows
+
+MISSING_VALUE = "a missing value"
+
+
+def as_table(values: Any, name: str) -> pd.DataFrame:
+    """Take a table, a Series, a dict by subject, or an array with one row a subject."""
+    if isinstance(values, pd.DataFrame):
+        return values
+    if isinstance(values, Mapping):
+        if all(np.ndim(column) for column in values.values()):
+            return pd.DataFrame(values)
+        values = pd.Series(values).rename_axis("subject")
+    if np.ndim(values) not in (1, 2):
+        raise InputError(f"{name} must hold a value for each subject, not {values!r}.")
+    if np.ndim(values) == 2:
+        return pd.DataFrame(values).infer_objects().add_prefix(f"{name} ")
+    series = pd.Series(values).infer_objects()
+    return series.to_frame(name if series.name is None else series.name)
+
+
+def matched(
+    maps: "Images | Cells", tables: list[pd.DataFrame]
+) -> tuple["dict[Hashable, Source] | Cells", pd.DataFrame, dict[str, list[Hashable]]]:
+    """Give the maps that have every variable, their rows of the tables, and who is left out and why."""
+    sources = maps if isinstance(maps, Cells) else cohort(maps)
+    subjects = list(sources.subjects if isinstance(sources, Cells) else sources)
+    named = isinstance(maps, Mapping) or subjects != list(range(len(subjects)))
+    left_out: dict[str, list[Hashable]] = {}
+    parts, kept = [], np.ones(len(subjects), bool)
+    ids = next((table.index for table in tables if _has_ids(table)), None)
+    for table in tables:
+        keyed = _has_ids(table) or (isinstance(maps, Mapping) and set(table.index) == set(subjects))
+        if keyed and len(repeated := table.index[table.index.duplicated()].unique()):
+            raise InputError(f"The subject ID {listing(repeated)} is repeated. Keep one row for each subject.")
+        if named and keyed:
+            places, absent = join_subjects({subject: place for place, subject in enumerate(subjects)}, table)
+            left_out |= absent
+            part = table.loc[list(places)].set_axis(list(places.values()))
+            kept &= np.isin(np.arange(len(subjects)), part.index)
+        elif len(table) != len(subjects):
+            raise InputError(
+                f"There are {len(subjects)} maps but {len(table)} values of {listing(table.columns)}. "
+                "Give one for each map, or key both by subject ID."
+            )
+        else:  # Even beside unnamed maps, tables that have IDs are lined up with one another.
+            part = (table.reindex(ids) if _has_ids(table) else table).reset_index(drop=True)
+        parts.append(part)
+    rows = np.flatnonzero(kept)
+    table = pd.concat([part.loc[rows] for part in parts], axis=1).set_axis(pd.Index(subjects, name="subject")[rows])
+    complete = table.notna().all(axis=1).to_numpy()
+    if not complete.all():
+        left_out[MISSING_VALUE] = list(table.index[~complete])
+    table, rows = complete_rows(table), rows[complete]
+    chosen = sources.take(rows) if isinstance(sources, Cells) else {name: sources[name] for name in table.index}
+    return chosen, table, left_out
+
+
+def _has_ids(table: pd.DataFrame) -> bool:
+    """Whole numbers are row numbers, as after slicing a table, unless the index has a name."""
+    return not pd.api.types.is_integer_dtype(table.index) or table.index.name not in (None, "row")
