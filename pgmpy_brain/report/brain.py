@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from nibabel import Nifti1Image
 from nibabel.affines import apply_affine
@@ -17,7 +16,7 @@ from scipy import ndimage
 from pgmpy_brain.exceptions import check_known
 from pgmpy_brain.imaging.images import load_image
 from pgmpy_brain.report.finding import ranked
-from pgmpy_brain.report.style import GREY, PALETTE, WIDTH, colour_of, label, styled
+from pgmpy_brain.report.style import GREY, PALETTE, WIDTH, Figure, colour_of, label, styled
 from pgmpy_brain.report.wording import probability
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 
 _BOUNDS = ((-78, 78), (-110, 78), (-74, 86))  # of the view along x, y and z, in mm
 _AXES = (2, 2, 2, 1, 0)  # three axial slices, a coronal one and a sagittal one
-_SLICES, _LINE = 2.15, 0.19  # the heights of a row of slices and of a line of text, in inches
+_SLICES, _LINE = 2.25, 0.19  # the heights of a row of slices and of a line of text, in inches
 _APART = 10  # mm between parallel slices
 MAX_NUMBERED = 20
 
@@ -194,7 +193,7 @@ def _slices(figure: Figure, top: float, cuts: list[_Cut]) -> Iterator[tuple[Axes
     millimetres = [(cut.extent[1] - cut.extent[0], cut.extent[3] - cut.extent[2]) for cut in cuts]
     inch, left, bottom = sum(width for width, _ in millimetres) / WIDTH, 0.0, top - _SLICES
     for cut, (width, height) in zip(cuts, np.divide(millimetres, inch), strict=True):
-        box = np.array([left, bottom + 0.2 + (_SLICES - 0.3 - height) / 2, width, height])
+        box = np.array([left, bottom + 0.25 + (_SLICES - 0.3 - height) / 2, width, height])
         axes = figure.add_axes(tuple(box / np.tile(figure.get_size_inches(), 2)))
         axes.set_axis_off()
         anatomy = np.ma.masked_less(cut.of(*_template()), 0.02)
@@ -203,7 +202,7 @@ def _slices(figure: Figure, top: float, cuts: list[_Cut]) -> Iterator[tuple[Axes
         side = "" if cut.axis or not cut.position else " (left)" if cut.position < 0 else " (right)"
         figure.text(left + width / 2, bottom + 0.1, f"{'xyz'[cut.axis]} = {cut.position}{side}", color=GREY, **small)
         for x, letter in zip((0.12, 0.88), "LR" if cut.axis else "PA", strict=True):
-            figure.text(left + x * width, top - 0.25, letter, weight="bold", **small)
+            figure.text(left + x * width, top - 0.22, letter, weight="bold", **small)
         yield axes, cut
         left += width
 

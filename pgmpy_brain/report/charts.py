@@ -7,14 +7,13 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 from scipy.special import betaincinv
 
 from pgmpy_brain.exceptions import InputError, check_known
 from pgmpy_brain.network.parameters import PSEUDO_COUNTS, conditional, family_counts
 from pgmpy_brain.report.finding import ranked
-from pgmpy_brain.report.style import GREY, INK, PALE, PALETTE, WIDTH, colour_of, label, styled
+from pgmpy_brain.report.style import GREY, INK, PALE, PALETTE, WIDTH, Figure, colour_of, label, styled
 from pgmpy_brain.report.wording import probability
 from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
 

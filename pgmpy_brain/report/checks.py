@@ -21,14 +21,10 @@ def adjustment_section(comparison: pd.DataFrame, covariates: list[object], warni
     changes = []
     for function, rows in comparison.groupby("function", sort=False):
         adjusted, unadjusted = rows["verdict_adjusted"] == FOR, rows["verdict_unadjusted"] == FOR
-        if (lost := unadjusted & ~adjusted).any():
-            changes.append(
-                f"Only without adjustment is there evidence for {joined(rows['region'][lost])} in {function}."
-            )
-        if (gained := adjusted & ~unadjusted).any():
-            changes.append(
-                f"Only with adjustment is there evidence for {joined(rows['region'][gained])} in {function}."
-            )
+        for fit, only in (("without", unadjusted & ~adjusted), ("with", adjusted & ~unadjusted)):
+            if only.any():
+                regions = joined(rows["region"][only])
+                changes.append(f"For {function}, there is evidence for {regions} only {fit} adjustment.")
     best = comparison[["inclusion_adjusted", "inclusion_unadjusted"]].max(axis=1)
     shown = comparison[best >= _NOTABLE].sort_values(["inclusion_adjusted", "inclusion_unadjusted"], ascending=False)
     shown = shown.iloc[pd.Index(comparison["function"].unique()).get_indexer(shown["function"]).argsort(kind="stable")]
@@ -100,19 +96,19 @@ def prediction_section(scores: pd.DataFrame, n_folds: int, with_thresholds: bool
         }
     )
     own = scores[scores["function"] == scores["blanket_of"]]
-    outcomes = {"improve": own["gain_low"] > 0, "do not clearly improve": ~(own["gain_low"] > 0)}
-    text = [
-        f"In subjects who were held out, a function's own regions {outcome} the prediction of "
-        f"{joined(own['function'][rows])}."
-        for outcome, rows in outcomes.items()
+    clear = own["gain_low"] > 0
+    better, no_better = (
+        f"In held-out subjects, the regions chosen for {joined(own['function'][rows])} {outcome} prediction."
         if rows.any()
-    ]
+        else ""
+        for rows, outcome in ((clear, "improve"), (~clear, "do not clearly improve"))
+    )
     caption = (
         f"{n_folds}-fold cross-validation, with {refitted}. The gain is over the score without regions, which uses any "
-        "covariates. Regions are damaged together, so one function's regions may well predict another."
+        "covariates. Where regions are damaged together, one function's regions may well predict another."
     )
     methods = f"Prediction was assessed by {n_folds}-fold cross-validation, with {refitted}."
-    return Section("Prediction", [" ".join(text)], tables=[(table, caption)], methods=methods)
+    return Section("Prediction", [f"{better} {no_better}"], [], [(table, caption)], no_better, methods)
 
 
 def stability_section(stability: "Stability") -> Section:

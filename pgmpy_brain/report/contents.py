@@ -80,13 +80,14 @@ def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
     if effects["effect"].notna().any():
         table["Effect (95% interval)"] = intervals(effects[["effect", "effect_low", "effect_high"]])
         contrasts = list(effects["contrast"][effects["effect"].notna()].unique())
+        contrast = f", {contrasts[0].replace('per unit', 'per unit of the region')}," if len(contrasts) == 1 else ""
         if len(contrasts) > 1:
             table["Contrast"] = effects["contrast"]
         if "per unit" in contrasts:
             table["Per SD"] = effects["effect_per_sd"]
         scale = f"the log odds of {found.function} = {found.states[1]}" if found.states else found.function
         caption += (
-            f" An effect is the difference in {scale}{f', {contrasts[0]},' if len(contrasts) == 1 else ''} adjusted "
+            f" An effect is the difference in {scale}{contrast} adjusted "
             f"for {'the covariates and ' if found.covariates else ''}the regions reported. Regions chosen for their "
             "effects tend to overstate them."
         )

@@ -1,6 +1,7 @@
 """What a model found, in plain words that claim no more than the data show."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from pgmpy_brain.report.wording import counted, joined, p_value, probability
@@ -10,6 +11,8 @@ from pgmpy_brain.structure.leaf.effects import AGAINST, ASSUMED, FOR, INCONCLUSI
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
+_PROBABLE = 0.75
+_HEDGES = (("", 0.9), ("probably ", _PROBABLE), ("possibly ", 0.0))
 CAVEAT = (
     "These are associations in this sample, and no proof of cause. Each probability is that of a region telling "
     "something about the function that the other regions do not, given the model and the regions that were measured."
@@ -31,25 +34,42 @@ def _members(found: BlanketPosterior, verdict: str) -> list[Hashable]:
     return [region for region in ranked(found)[: len(found.blanket)] if found.effects.at[region, "verdict"] == verdict]
 
 
-def _with_probabilities(found: BlanketPosterior, regions: list[Hashable]) -> str:
+def _with_probabilities(items: Iterable[tuple[Hashable, float]], word: str = "probability ") -> str:
+    return joined(f"{name} ({'' if place else word}{probability(p)})" for place, (name, p) in enumerate(items))
+
+
+def _leads(found: BlanketPosterior) -> list[tuple[Hashable, float]]:
+    """List the regions that have evidence for them, but as a group where none of its members is probable alone."""
     inclusion = found.inclusion
-    return joined(
-        f"{region} ({'' if place else 'probability '}{probability(inclusion.at[region])})"
-        for place, region in enumerate(regions)
-    )
+    groups = [
+        (regions, together)
+        for regions, together in found.groups.itertuples(index=False)
+        if not found.blanket.isdisjoint(regions) and inclusion.loc[list(regions)].max() < _PROBABLE
+    ]
+    alone = [region for region in _members(found, FOR) if not any(region in regions for regions, _ in groups)]
+    leads = [*inclusion.loc[alone].items(), *((f"one or more of {joined(group)}", p) for group, p in groups)]
+    return sorted(leads, key=lambda lead: -lead[1])
+
+
+def _graded(leads: list[tuple[Hashable, float]]) -> str:
+    """Hedge each association as much as its probability asks."""
+    clauses: list[str] = []
+    for hedge, alike in groupby(leads, lambda lead: next(word for word, least in _HEDGES if lead[1] >= least)):
+        listed = _with_probabilities(alike, "" if clauses else "probability ")
+        clauses.append(f"{hedge}{'' if clauses else 'associated '}with {listed}")
+    return ", and ".join(clauses)
 
 
 def _conclusion(found: BlanketPosterior) -> str:
-    name, supported, doubtful = found.function, _members(found, FOR), _members(found, INCONCLUSIVE)
+    name = found.function
     adjusted = f", after adjusting for {joined(found.covariates)}" if found.covariates else ""
     if len(found.untestable) == len(found.effects):
         return f"No region could be tested for {name}."
     if found.p_value > found.alpha:
         return f"No {'further ' if _members(found, ASSUMED) else ''}region was found for {name}{adjusted}."
-    if supported:
-        return f"{name} is associated with {_with_probabilities(found, supported)}{adjusted}."
-    unsure = "the data do not settle which" if doubtful else "none stands out"
-    return f"{name} is associated with at least one region{adjusted}, but {unsure}."
+    if leads := _leads(found):
+        return f"{name} is {_graded(leads)}{adjusted}."
+    return f"{name} is associated with at least one region{adjusted}, but the data do not settle which."
 
 
 def _qualifications(found: BlanketPosterior) -> list[str]:
@@ -61,12 +81,11 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
             f"That does not show that none matters: {counted(found.n_subjects, 'subject')} may be too few."
         )
         if chosen:
-            sentences.append(
-                f"The best set, {_with_probabilities(found, chosen)}, is listed as asked, but noise gives sets too."
-            )
+            sentences.append(f"The best set, {joined(chosen)}, is listed as asked, but noise gives such sets too.")
     else:
         if doubtful := _members(found, INCONCLUSIVE):
-            sentences.append(f"The evidence is inconclusive for {_with_probabilities(found, doubtful)}.")
+            listed = _with_probabilities(found.inclusion.loc[doubtful].items())
+            sentences.append(f"The evidence for {listed} is inconclusive.")
         sentences += [
             f"The data can hardly tell {joined(regions)} apart; the probability that at least one of them matters is "
             f"{probability(together)}."

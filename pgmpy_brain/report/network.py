@@ -8,23 +8,23 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
 
+from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.report.orientation import oriented_edges
-from pgmpy_brain.report.style import GREY, INK, PALE, WIDTH, colour_of, label, styled
+from pgmpy_brain.report.style import GREY, INK, PALE, WIDTH, Figure, colour_of, label, styled
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
 TO_FUNCTIONS, BETWEEN_REGIONS = 0.1, 0.5  # the least probability of an edge that is drawn
-MAX_REGIONS = 20
+MAX_REGIONS = 120
 _ROW, _ARCS, _CHARACTER = 0.3, 2.0, 0.072  # inches
 
 
 @styled
-def plot_network(model: "BrainBehaviorModel", max_regions: int = MAX_REGIONS) -> Figure:
+def plot_network(model: "BrainBehaviorModel", max_regions: int = 20) -> Figure:
     """Draw the functions, the regions nearest to them in the network, and the links between those regions.
 
     Lines are wider the more probable they are. A link between regions has an arrowhead only where the data orient it.
@@ -35,7 +35,7 @@ def plot_network(model: "BrainBehaviorModel", max_regions: int = MAX_REGIONS) ->
     model : BrainBehaviorModel
         A fitted model.
     max_regions : int, default 20
-        How many regions to draw. The blankets are always drawn whole.
+        How many regions to draw, up to 120. The blankets are always drawn whole.
 
     Returns
     -------
@@ -48,6 +48,8 @@ def plot_network(model: "BrainBehaviorModel", max_regions: int = MAX_REGIONS) ->
     >>> plot_network(model)
     <Figure ...>
     """
+    if not 1 <= max_regions <= MAX_REGIONS:
+        raise InputError(f"max_regions must be from 1 to {MAX_REGIONS}, not {max_regions!r}.")
     edges = model.edge_probabilities_.loc[model.regions_, model.regions_].fillna(0)
     links = edges + edges.T
     regions = _in_rows(model, links, _nearest(model, links, max_regions))
@@ -78,7 +80,7 @@ def plot_network(model: "BrainBehaviorModel", max_regions: int = MAX_REGIONS) ->
 
 
 def _width(probability: float) -> float:
-    return 0.3 + 2.9 * probability**1.5
+    return 0.6 + 2.0 * probability**2
 
 
 def _nearest(model: "BrainBehaviorModel", links: pd.DataFrame, most: int) -> list[Hashable]:
@@ -126,8 +128,8 @@ def _draw_arcs(
         first, second = regions[upper], regions[lower]
         middle, radius = (rows[first] + rows[second]) / 2, (rows[second] - rows[first]) / 2
         bulge = _ARCS * math.tanh(1.2 * radius / _ARCS)
-        width = 0.6 * _width(min(links.at[first, second], 1))
-        axes.plot(x - bulge * np.sin(angles), middle - radius * np.cos(angles), color=GREY, linewidth=width, alpha=0.6)
+        width = _width(min(links.at[first, second], 1))
+        axes.plot(x - bulge * np.sin(angles), middle - radius * np.cos(angles), color=GREY, linewidth=width, alpha=0.4)
         # Arcs meet at their ends, so the arrowhead goes in the middle.
         for edge, marker in (((first, second), "v"), ((second, first), "^")):
             if edge in oriented:

@@ -56,7 +56,7 @@ def write_page(
     ...     [path.name for path in Path(folder).iterdir()]
     ['report.html']
     """
-    finding = [*finding, " ".join(section.finding for section in sections).strip()]
+    finding = [*finding, " ".join(section.finding for section in sections if section.finding)]
     methods = " ".join(filter(None, [methods, *(section.methods for section in sections), software()]))
     texts = {"title": title, "about": about, "finding": filter(None, finding), "caveat": caveat, "methods": methods}
     page = render("page.html", **texts, sections=sections, warnings=list(dict.fromkeys(warnings)))

@@ -1,11 +1,12 @@
 """What every figure shares."""
 
 import functools
+import io
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, ParamSpec
 
 import matplotlib as mpl
-from matplotlib.figure import Figure
+import matplotlib.figure
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
@@ -28,6 +29,15 @@ _SETTINGS = {
     "text.usetex": False,
 }
 Arguments = ParamSpec("Arguments")
+
+
+class Figure(matplotlib.figure.Figure):
+    """A figure that a notebook shows even if pyplot, which would keep every figure alive, was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png")
+        return png.getvalue()
 
 
 def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:

@@ -1,0 +1,112 @@
+import io
+import itertools
+
+import matplotlib as mpl
+import nibabel as nib
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import beta
+
+from pgmpy_brain import BrainBehaviorModel, InputError, report, simulate
+from pgmpy_brain.imaging import Atlas
+
+
+@pytest.fixture(scope="module")
+def model():
+    return BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("b", n_subjects=300).table)
+
+
+def cubes(*centres):
+    values, affine = np.zeros((40, 50, 40), np.uint8), nib.affines.from_matvec(4 * np.eye(3), [-80, -112, -72])
+    for number, centre in enumerate(centres, 1):
+        i, j, k = np.round((np.array(centre) - affine[:3, 3]) / 4).astype(int)
+        values[i - 1 : i + 2, j - 1 : j + 2, k - 1 : k + 2] = number
+    return nib.Nifti1Image(values, affine)
+
+
+def test_the_bars_are_the_inclusion_probabilities(model):
+    figure = report.plot_inclusion(model)
+    assert isinstance(figure, mpl.figure.Figure) and figure._repr_png_().startswith(b"\x89PNG")
+    regions = [tick.get_text() for tick in figure.axes[0].get_yticklabels()]
+    for axes, function in zip(figure.axes, model.inclusion_, strict=True):
+        assert [bar.get_width() for bar in axes.patches] == pytest.approx(model.inclusion_.loc[regions, function])
+
+
+def test_the_probability_table_agrees_with_the_network_and_the_beta_distribution(model):
+    axes = report.plot_probability_table(model, "Fa").axes[1]
+    assert axes.lines[0].get_xdata() == pytest.approx(model.network_.get_cpds("Fa").values[1])
+    counts = pd.crosstab(model.table_["R5"], model.table_["Fa"]).to_numpy()
+    expected = np.transpose(beta.interval(0.95, counts[:, 1] + 1, counts[:, 0] + 1))
+    assert np.array(axes.collections[0].get_segments())[:, :, 0] == pytest.approx(expected)
+
+
+def test_the_rows_of_a_probability_table_name_their_own_states():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"A": rng.choice([*"pq"], 900), "B": rng.choice([*"xyz"], 900)})
+    table["F"] = (table["A"] == "p") & (table["B"] == "z")
+    key, axes = report.plot_probability_table(BrainBehaviorModel("F").fit(table), "F").axes
+    row = axes.lines[0].get_xdata().argmax()
+    assert {text.get_text() for text in key.texts if text.get_position()[1] == row} == {"p", "z", str(table["F"].sum())}
+
+
+def test_a_large_network_shows_the_blankets_and_no_label_touches_another():
+    table = simulate.study("d", n_subjects=300, n_regions=116).table
+    model = BrainBehaviorModel(["Fa", "Fb"], max_indegree=2, max_moves=20_000, region_graph=False).fit(table)
+    texts = report.plot_network(model).axes[0].texts
+    assert {"20 of 116 regions", *model.markov_blankets_["Fa"], *model.markov_blankets_["Fb"]} <= {
+        text.get_text() for text in texts
+    }
+    assert not any(a.overlaps(b) for a, b in itertools.combinations([text.get_window_extent() for text in texts], 2))
+
+
+@pytest.mark.parametrize("storage", [[[0, 1], [1, 1], [2, 1]], [[0, -1], [1, 1], [2, 1]], [[2, -1], [0, -1], [1, 1]]])
+@pytest.mark.parametrize("plot", [report.plot_cuboids, report.plot_overlap])
+def test_a_left_frontal_region_is_drawn_under_l_and_a_however_it_is_stored(plot, storage):
+    figure = plot(cubes((-40, 32, 12)).as_reoriented(np.array(storage)))
+    letters = [text for text in figure.texts if text.get_text() in ("L", "R", "P", "A")]
+    seen = set()
+    for place, axes in enumerate(figure.axes[:5]):
+        image = axes.images[1]
+        rows, columns = np.nonzero(image.to_rgba(image.get_array())[..., 3])
+        if len(columns):
+            x = axes.transData.transform((image.get_extent()[0] + columns.mean(), rows.mean()))[0]
+            nearest = min(letters[2 * place : 2 * place + 2], key=lambda text: abs(text.get_window_extent().x0 - x))
+            seen.add(nearest.get_text())
+    assert seen == {"L", "A"}
+
+
+def test_slices_pass_through_scattered_regions():
+    figure = report.plot_cuboids(cubes((-40, 32, 12), (40, -60, 44), (20, -8, -20), (-24, -88, 0), (8, 12, 60)))
+    assert {text.get_text() for axes in figure.axes for text in axes.texts} == {*"12345"}
+
+
+def test_each_function_gets_its_own_region_on_the_template(model):
+    figure = report.plot_blankets(model, Atlas.load(cubes((-40, 32, 12), (40, -60, 44)), {1: "R5", 2: "R6"}))
+    sagittal = [text.get_text() for text in figure.texts if text.get_text().startswith("x =")]
+    assert [text.split()[-1] for text in sagittal] == ["(left)", "(right)"]
+
+
+@pytest.mark.parametrize("plot", [report.plot_cuboids, report.plot_overlap])
+def test_an_empty_image_gives_the_bare_template(plot):
+    figure = plot(cubes())
+    figure.savefig(io.BytesIO(), format="svg")
+    assert not any(axes.images[1].to_rgba(axes.images[1].get_array())[..., 3].any() for axes in figure.axes[:5])
+
+
+def test_what_cannot_be_drawn_is_refused_and_matplotlib_is_left_as_it_was(model):
+    before = mpl.rcParams["font.size"], mpl.rcParams["axes.spines.top"]
+    noise = BrainBehaviorModel("F", region_graph=False).fit(
+        pd.DataFrame(np.random.default_rng(0).random((50, 2)), columns=["A", "F"])
+    )
+    for call, words in [
+        (lambda: report.plot_probability_table(noise, "F"), "continuous"),
+        (lambda: report.plot_blanket_data(noise, "F"), "No region"),
+        (lambda: report.plot_network(model, 400), "max_regions"),
+        (lambda: report.plot_chains(noise.diagnostics_), "region_graph=True"),
+        (lambda: report.plot_probability_table(model, "Fc"), "no function"),
+        (lambda: report.plot_blankets(model, Atlas.load(cubes((0, 0, 0)))), "atlas"),
+    ]:
+        with pytest.raises(InputError, match=words):
+            call()
+    assert (mpl.rcParams["font.size"], mpl.rcParams["axes.spines.top"]) == before

@@ -1,0 +1,71 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pgmpy_brain import BrainBehaviorModel, simulate
+from pgmpy_brain.report import wording
+from pgmpy_brain.report.finding import finding
+from pgmpy_brain.report.methods import methods
+
+
+def loads(seed=0, n=200):
+    return pd.DataFrame(np.random.default_rng(seed).random((n, 5)), columns=[*"ABCD", "F"])
+
+
+def fit(table, **settings):
+    return BrainBehaviorModel("F", region_graph=False, **settings).fit(table)
+
+
+def test_a_clear_association_is_stated_with_its_adjustment():
+    table = loads().eval("F = F - 2 * A + D")
+    lead, rest = finding(fit(table, covariates="D"))[0].split("\n")
+    assert lead == "F is associated with A (probability >0.99), after adjusting for D."
+    assert rest.startswith("Of the 2 other regions")
+
+
+@pytest.mark.parametrize(("inclusion", "words"), [(0.92, "is associated"), (0.8, "is probably"), (0.6, "is possibly")])
+def test_the_verb_follows_the_probability(inclusion, words):
+    model = fit(loads().eval("F = F - 2 * A"))
+    model.posteriors_["F"].effects.loc["A", "inclusion"] = inclusion
+    assert finding(model)[0].startswith(f"F {words}")
+
+
+@pytest.mark.parametrize("settings", [{}, {"rule": "best", "prior": "uniform", "scoring_method": "k2"}])
+def test_noise_is_never_called_an_association_nor_proof_of_none(settings):
+    model = fit(simulate.study("null", n_regions=21).table.drop(columns="Fb").rename(columns={"Fa": "F"}), **settings)
+    (text,) = finding(model)
+    assert text.startswith("No region was found for F.")
+    assert "does not show that none matters" in text and "associated" not in text
+    assert ("noise gives" in text) == ("no test against chance" in methods(model, [])) == bool(settings)
+
+
+def test_regions_that_cannot_be_told_apart_are_not_singled_out():
+    (text,) = finding(fit(loads().eval("F = F - 2 * A").eval("B = A")))
+    assert text.startswith("F is associated with one or more of A and B (probability >0.99).")
+    assert "A and B have identical data" in text
+
+
+def test_untestable_regions_a_binding_cap_and_a_better_outcome_are_said():
+    model = fit(loads().eval("F = F + 2 * A").assign(C=0.0), higher_is_better=True)
+    model.posteriors_["F"] = replace(model.posteriors_["F"], cap_binds=True)
+    (text,) = finding(model)
+    assert "too little variation to test 1" in text
+    assert "Damage to A goes with a better outcome" in text
+    assert "More regions may matter" in text
+    assert "fewer than 5 subjects differed from the commonest value were not tested (1 of 4)" in methods(model, [])
+
+
+def test_the_methods_follow_the_settings():
+    text = methods(fit(loads(), prior="fair", alpha=0.01, seed=7, max_indegree=2, covariates="D"), ["A note."])
+    for words in ("A note.", "3 regions in 200 subjects", "1 / C(m, k)", "at 0.01", "seed was 7", "up to 2", "with D"):
+        assert words in text
+    assert "Markov chains" not in text
+
+
+def test_numbers_never_round_to_certainty_or_hide_an_interval():
+    assert [wording.probability(p) for p in (0.9999, 0.5, 1e-9)] == [">0.99", "0.50", "<0.01"]
+    assert [wording.bayes_factor(log) for log in (np.inf, np.log(456), -800)] == [">1,000", "460", "<0.001"]
+    bounds = pd.DataFrame([[1.234, 0.9, 1.568], [2e-9, 1e-9, 3e-9], [np.nan] * 3])
+    assert wording.intervals(bounds) == ["1.23 (0.90 to 1.57)", "2.00e-09 (1.00e-09 to 3.00e-09)", wording.MISSING]
