@@ -21,7 +21,9 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 
 def helper(function: Callable[..., Any]) -> Any:
     """Compile a function that only kernels call and that allocates nothing, so needs no reference counts."""
-    return numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)(function)
+    options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    # Inlined, because a call would copy every field of every array in its arguments.
+    return numba.njit(error_model="numpy", forceinline=True, **options)(function)
 
 
 class _CompileNotice(event.Listener):

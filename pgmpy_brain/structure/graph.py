@@ -12,7 +12,7 @@ from pgmpy_brain.exceptions import ConvergenceWarning, InputError, ScreeningWarn
 from pgmpy_brain.parallel import in_threads, progress
 from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.priors import GraphPrior, check_acyclic
-from pgmpy_brain.structure.sampler.chains import N_CHAINS, run_chains
+from pgmpy_brain.structure.sampler.chains import N_CHAINS, Chains
 from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
 from pgmpy_brain.structure.sampler.families import list_families
 from pgmpy_brain.structure.sampler.optimum import best_graph
@@ -20,8 +20,8 @@ from pgmpy_brain.structure.sampler.tables import build_tables
 from pgmpy_brain.structure.scores.choice import check_children, is_external, make_scorer
 
 MAX_NODES = 1200
-TOLERANCE = 0.01
-MAX_MOVES = 1_000_000
+MOVES_PER_NODE = 25_000
+MAX_MOVES = None
 Edge = tuple[Hashable, Hashable]
 
 
@@ -49,8 +49,8 @@ def graph_posterior(
     n_jobs: int | None,
     show_progress: bool = True,
     start_edges: Iterable[Edge] = (),
-    tolerance: float = TOLERANCE,
-    max_moves: int = MAX_MOVES,
+    tolerance: float | None = None,
+    max_moves: int | None = None,
 ) -> GraphPosterior:
     """Sample graphs over all of ``columns``, which ``prior`` names in the same order."""
     names, d, rng = columns.names, len(columns.names), np.random.default_rng(seed)
@@ -73,15 +73,17 @@ def graph_posterior(
     families = list(progress(listed, "Scoring parent sets", show_progress, total=d))
     screened = any(node.screened for node in families)
     affinity = np.exp(np.minimum([node.relevance for node in families], 0))
-    lean, tables = build_tables([node.undominated() for node in families]), build_tables(families)
+    undominated, tables = [node.undominated() for node in families], build_tables(families)
     del families
 
+    tolerance = float(np.clip(0.002 * d**0.5, 0.005, 0.014)) if tolerance is None else tolerance
+    max_moves = MOVES_PER_NODE * max(d, 20) if max_moves is None else max_moves
     # Half of the chains ignore the start graph. If all shared one, they could agree only because they were stuck.
-    starts = [tables.best_within(start), tables.best_within(prior.required)] * (N_CHAINS // 2)
-    run = run_chains(tables, starts, affinity + affinity.T, tolerance, max_moves, rng, n_jobs, show_progress)
+    chains = Chains(tables, [start, prior.required] * (N_CHAINS // 2), affinity, rng, n_jobs)
+    run = chains.sample(undominated, tolerance, max_moves, show_progress)
     scores = tables.log_weight[run.graphs].sum(axis=2)
     peaks = [tables.edge_counts(chain[[trace.argmax()]]) > 0 for chain, trace in zip(run.graphs, scores, strict=True)]
-    best = best_graph(lean, [lean.best_within(edges) for edges in [start, *peaks]], run.neighbours, rng, n_jobs)
+    best = best_graph(undominated, [start, *peaks], run.edges, rng, n_jobs)
 
     error, worst = float(run.errors.max()), np.unravel_index(run.errors.argmax(), run.errors.shape)
     diagnostics = Diagnostics(
@@ -99,7 +101,7 @@ def graph_posterior(
     draws = tables.parents[run.graphs.transpose(1, 0, 2).reshape(-1, d)]
     return GraphPosterior(
         pd.DataFrame(run.edges, list(names), list(names)),
-        [(names[parent], names[child]) for parent, child in np.argwhere(lean.edge_counts(best[None].astype(np.int32)))],
+        [(names[parent], names[child]) for parent, child in np.argwhere(best)],
         np.where(draws == d, np.int16(-1), draws),
         scorer.name,
         diagnostics,

@@ -9,7 +9,7 @@ from pgmpy.base import DAG
 from pgmpy_brain.exceptions import InputError, check_known
 from pgmpy_brain.structure.blanket import Names, warn_of_limits
 from pgmpy_brain.structure.encoding import canonical
-from pgmpy_brain.structure.graph import MAX_MOVES, TOLERANCE, as_dag, graph_posterior
+from pgmpy_brain.structure.graph import as_dag, graph_posterior
 from pgmpy_brain.structure.leaf.posterior import first_room, set_posterior, widened
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.parent_sets import check_max_indegree
@@ -67,8 +67,8 @@ class GibbsSearch(StructureEstimator):
         seed: int = 0,
         show_progress: bool = True,
         *,
-        tolerance: float = TOLERANCE,
-        max_moves: int = MAX_MOVES,
+        tolerance: float | None = None,
+        max_moves: int | None = None,
         n_jobs: int | None = None,
     ) -> DAG:
         """Run eight chains until they agree, and give the best graph found.
@@ -94,10 +94,12 @@ class GibbsSearch(StructureEstimator):
             The same seed gives the same result.
         show_progress : bool, default True
             Show progress bars, unless ``pgmpy.config`` has turned them off.
-        tolerance : float, default 0.01
-            The chains agree when no edge probability has a larger standard error.
-        max_moves : int, default 1,000,000
-            The budget of each chain. If it runs out, a ``ConvergenceWarning`` names the worst edge.
+        tolerance : float, optional
+            The chains agree when no edge probability has a larger standard error. By default from 0.005 for a few
+            variables to 0.014 for 50 or more, since the largest of many estimated errors overstates the true one.
+        max_moves : int, optional
+            The budget of each chain, in which a costly move counts as several; by default 25,000 a variable, and at
+            least 500,000. If it runs out, a ``ConvergenceWarning`` names the worst edge.
         n_jobs : int, optional
             Threads; by default all cores. The result does not depend on it.
 

@@ -30,7 +30,7 @@ def log_inclusion_bayes_factors(leaf: Leaf, posterior: SetDistribution) -> np.nd
     inclusion = posterior.inclusion if posterior.exact else posterior.inclusion.clip(1e-6, 1 - 1e-4)
     log_odds = logit(inclusion)
     for sure in np.flatnonzero(inclusion > 1 - 1e-6):  # 1 - inclusion has lost its digits.
-        log_odds[sure] = -posterior.log_probability([sure], hit=False)
+        log_odds[sure] = -posterior.log_probability([int(sure)], hit=False)
     with np.errstate(invalid="ignore"):
         return log_odds - logit(leaf.prior.masses(posterior.room)[1])
 

@@ -23,7 +23,8 @@ from pgmpy_brain.structure.sampler.logspace import NEGLIGIBLE, NEVER, log_add, s
 from pgmpy_brain.structure.sampler.tables import Tables
 
 MAX_BLOCK = 14
-_TRIES = 64
+_TRIES = 32
+_MAX_PREFIXES = 1100
 
 
 class Graph(NamedTuple):
@@ -44,41 +45,52 @@ class Scratch(NamedTuple):
     masks: np.ndarray
     proposal: np.ndarray
     needs: np.ndarray  # [member]: the members that must come before it
-    sorted_nodes: np.ndarray
+    queue: np.ndarray
+    ways: np.ndarray  # all zero between uses
+    work: np.ndarray  # a running estimate of the nanoseconds spent, so that budgets need no clock
 
     @classmethod
     def for_nodes(cls, n_nodes: int) -> "Scratch":
-        """Allocate it."""
+        """Allocate it, with the first nodes as the block."""
         size = min(MAX_BLOCK, n_nodes)
-        block, proposal, needs = np.zeros((3, size), np.int64)
-        signature, sorted_nodes = np.zeros((2, n_nodes + 1), np.int64)
-        weight, total, masks = np.zeros((size, 1 << size)), np.zeros(1 << size), np.zeros(1 << size, np.int64)
-        return cls(block, signature, weight, total, masks, proposal, needs, sorted_nodes)
+        masks, ways = np.zeros((2, 1 << size), np.int64)
+        proposal, needs = np.zeros((2, size), np.int64)
+        signature, queue = np.zeros((2, max(n_nodes + 1, _MAX_PREFIXES + size)), np.int64)
+        weight, total, work = np.zeros((size, 1 << size)), np.zeros(1 << size), np.zeros(1, np.int64)
+        return cls(np.arange(size), signature[: n_nodes + 1], weight, total, masks, proposal, needs, queue, ways, work)
 
 
 @helper
-def redraw_block(tables: Tables, graph: Graph, scratch: Scratch, size: int, greedy: bool) -> None:
-    """Redraw the parents of the first ``size`` nodes of ``scratch.block``; if ``greedy``, give them the best ones."""
+def redraw_block(tables: Tables, graph: Graph, scratch: Scratch, size: int, greedy: bool, weighed: bool) -> None:
+    """Redraw the parents of the first ``size`` nodes of ``scratch.block``; if ``greedy``, give them the best ones.
+
+    A block that holds every node always has the same sums. ``weighed`` says that ``scratch`` has them already.
+    """
     _sign(graph, scratch, size)
     for member in range(size):
         scratch.needs[member] = _signature(graph.parents, scratch.block[member], scratch.signature)
-    n_orders = _count_orders(scratch, size)
+    n_orders = 1 if greedy else _count_orders(scratch, size)
+    scratch.work[0] += 10 * len(graph.order)
 
-    for thorough in range(greedy, 2):
-        for member in range(size):
-            if thorough:
-                _weigh_by_table(tables, scratch, size, member, greedy)
-            else:
-                _weigh_by_keys(tables, scratch, size, member)
-        _sum_orders(scratch, size, greedy)
-        # A large block's sums cost far more than a draw, so they serve several Metropolis steps.
-        n_steps = 1 if thorough else 1 + (1 << size) // (8 * size)
+    for thorough in range(greedy, 2 - weighed):
+        n_steps = 1
+        if not weighed:
+            for member in range(size):
+                if thorough:
+                    _weigh_by_table(tables, scratch, size, member, greedy)
+                else:
+                    _weigh_by_keys(tables, scratch, size, member)
+            _sum_orders(scratch, size, greedy)
+            scratch.work[0] += (4 * size << size) + 30 * size
+            if not thorough:  # A large block's sums cost far more than a draw, so they serve several Metropolis steps.
+                n_steps += (1 << size) // (8 * size)
         n_drawn, moved = 0, False
-        for _ in range(n_steps + _TRIES):
+        for _ in range(n_steps + _TRIES if n_orders else 0):
+            scratch.work[0] += 60 * size
             if _propose(tables, scratch, size, thorough > 0, greedy):
                 n_drawn += 1
-                n_new = _count_orders(scratch, size)
-                if greedy or n_new * np.random.random() <= n_orders:
+                n_new = 1 if greedy else _count_orders(scratch, size)
+                if 0 < n_new * (1 - np.random.random()) <= n_orders:
                     n_orders, moved = n_new, True
                     for member in range(size):
                         graph.rows[scratch.block[member]] = scratch.proposal[member]
@@ -86,7 +98,7 @@ def redraw_block(tables: Tables, graph: Graph, scratch: Scratch, size: int, gree
                     break
         if moved:
             _adopt(tables, graph, scratch, size)
-        if n_drawn:
+        if n_drawn or not n_orders:
             return
 
 
@@ -140,6 +152,9 @@ def _weigh_by_table(tables: Tables, scratch: Scratch, size: int, member: int, gr
         if tables.bucket_log_weight[bucket] < weight[0] - NEGLIGIBLE:
             break
         if tables.bucket_keys[bucket] & ~allowed == 0:
+            scratch.work[0] += (2 + tables.parents.shape[1] // 2) * (
+                tables.first_row[bucket + 1] - tables.first_row[bucket]
+            )
             for row in range(tables.first_row[bucket], tables.first_row[bucket + 1]):
                 needs, own = _signature(tables.parents, row, scratch.signature), tables.log_weight[row]
                 weight[needs] = max(weight[needs], own) if greedy else log_add(weight[needs], own)
@@ -171,17 +186,29 @@ def _lowest_bit(mask: int) -> int:
 
 @helper
 def _count_orders(scratch: Scratch, size: int) -> int:
-    """Count the orders of the block that meet ``scratch.needs``."""
-    ways, everyone = scratch.masks, (1 << size) - 1
-    for mask in range(everyone + 1):
-        ways[mask] = 0
-    ways[0] = 1
-    for earlier in range(everyone):
-        if ways[earlier]:
-            for member in range(size):
-                fits = (scratch.needs[member] & ~earlier) | (earlier & 1 << member) == 0
-                ways[np.uint64(earlier | 1 << member)] += ways[earlier] * fits
-    return ways[everyone]
+    """Count the orders of the block that meet ``scratch.needs``, by their prefixes.
+
+    Give 0 if there are too many prefixes. The move neither enters nor leaves such a graph, which keeps it reversible.
+    """
+    ways, queue, everyone = scratch.ways, scratch.queue, (1 << size) - 1
+    ways[0], queue[0], n_found, n_done = 1, 0, 1, 0
+    while n_done < n_found < _MAX_PREFIXES:
+        earlier, ready = queue[n_done], 0
+        n_done += 1
+        for member in range(size):
+            ready |= (scratch.needs[member] & ~earlier == 0) << member
+        ready &= ~earlier
+        while ready:
+            joined = earlier | ready & -ready
+            ready &= ready - 1
+            queue[n_found] = joined
+            n_found += ways[np.uint64(joined)] == 0
+            ways[np.uint64(joined)] += ways[np.uint64(earlier)]
+    n_orders = ways[everyone] if n_done == n_found else 0
+    for place in range(n_found):
+        ways[np.uint64(queue[place])] = 0
+    scratch.work[0] += 15 * n_done
+    return n_orders
 
 
 @helper
@@ -250,7 +277,7 @@ def _adopt(tables: Tables, graph: Graph, scratch: Scratch, size: int) -> None:
             graph.parents[node, place] = tables.parents[graph.rows[node], place]
         scratch.needs[member] = _signature(graph.parents, node, scratch.signature)
     # Members are released one by one, each followed by the nodes that were waiting only for it, in their old order.
-    waiting, n_waiting, n_placed, released = scratch.sorted_nodes, len(graph.order), 0, 0
+    waiting, n_waiting, n_placed, released = scratch.queue, len(graph.order), 0, 0
     for place in range(n_waiting):
         waiting[place] = graph.order[place]
     order = graph.order

@@ -1,17 +1,23 @@
-"""Several chains, run until they agree."""
+"""Several independent chains, run in rounds until they agree."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from pgmpy_brain.parallel import in_threads, progress
+from pgmpy_brain.structure.sampler.annealing import anneal
+from pgmpy_brain.structure.sampler.block_move import MAX_BLOCK
 from pgmpy_brain.structure.sampler.diagnostics import standard_errors
+from pgmpy_brain.structure.sampler.families import Families
 from pgmpy_brain.structure.sampler.tables import Tables
-from pgmpy_brain.structure.sampler.walk import Walk, neighbour_slots
+from pgmpy_brain.structure.sampler.walk import Blocks, Walk, lottery, plan_blocks
 
 N_CHAINS = 8
 _KEPT = 2500  # graphs kept from each chain
-_SIZES = np.array([2] * 4 + [3] * 8 + [4] * 12 + [5] * 6 + [6] * 4 + [8])
+_MOVE = 2000  # nanoseconds of work that count as one move of the budget
+_LONGEST_ROUND = 100_000  # moves, so that Ctrl-C is heard
+_USUAL_SIZES, _LARGER_SIZES = (3, 4, 4, 5), (3, 4, 5, 6, 8, 10)
+_STUCK = 0.06  # After a fair try, a standard error this large means that chains sit in different modes.
 
 
 @dataclass(frozen=True)
@@ -21,49 +27,92 @@ class Run:
     edges: np.ndarray
     errors: np.ndarray
     graphs: np.ndarray  # [chain, draw, node]
-    neighbours: np.ndarray
     error_trace: np.ndarray
 
 
-def run_chains(
-    tables: Tables,
-    starts: list[np.ndarray],
-    affinity: np.ndarray,
-    tolerance: float,
-    max_moves: int,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-    show_progress: bool,
-) -> Run:
-    """Run a chain from each start."""
-    d = len(affinity)
-    walks = [Walk(tables, start, stream) for start, stream in zip(starts, rng.spawn(len(starts)), strict=True)]
-    sizes, neighbours, spacing = np.minimum(_SIZES, d), neighbour_slots(affinity), max(2, d // 4)
-    n_graphs = max(min(10_000, max_moves // 2) // spacing, 1)
+class _Tally:
+    """Edge counts by chain, and evenly spaced graphs, in memory that does not grow with the run."""
 
-    def advance(walk: Walk) -> tuple[np.ndarray, np.ndarray]:
-        graphs = walk.run(neighbours, sizes, n_graphs, spacing, False)
-        return tables.edge_counts(graphs), graphs
+    def __init__(self, n_chains: int, n_nodes: int) -> None:
+        self.counts, self.n_graphs = np.zeros((n_chains, n_nodes, n_nodes), np.int32), 0
+        self.kept, self._stride = np.empty((n_chains, 0, n_nodes), np.int32), 1
 
-    linked = sum(counts for counts, _ in in_threads(advance, walks, n_jobs))
-    neighbours = neighbour_slots(linked + linked.T)
-    counts, kept, trace, n_rounds = np.zeros((len(walks), d, d)), [], [], 0
-    with progress(None, "Sampling graphs", show_progress, total=max_moves, unit="move") as bar:
-        while True:
-            results = list(in_threads(advance, walks, n_jobs))
-            counts += [result[0] for result in results]
-            kept.append(np.array([result[1] for result in results]))
-            n_rounds += 1
-            errors = standard_errors(counts / (n_rounds * n_graphs))
-            trace.append(((n_rounds + 1) * n_graphs * spacing, errors.max()))
-            bar.update(n_graphs * spacing)
-            if errors.max() <= tolerance or trace[-1][0] >= max_moves:
-                break
-    graphs = np.concatenate(kept, axis=1)
-    return Run(
-        counts.mean(axis=0) / (n_rounds * n_graphs),
-        errors,
-        graphs[:, :: -(-graphs.shape[1] // _KEPT)],
-        neighbours,
-        np.array(trace),
-    )
+    def add(self, counts: np.ndarray, graphs: np.ndarray) -> None:
+        self.counts += counts
+        self.kept = np.concatenate([self.kept, graphs[:, -self.n_graphs % self._stride :: self._stride]], axis=1)
+        self.n_graphs += graphs.shape[1]
+        while self.kept.shape[1] > _KEPT:
+            self.kept, self._stride = self.kept[:, ::2], 2 * self._stride
+
+
+class Chains:
+    """A chain from each start, which is a matrix of edges."""
+
+    def __init__(
+        self,
+        tables: Tables,
+        starts: list[np.ndarray],
+        affinity: np.ndarray,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+    ) -> None:
+        self._tables, self._affinity, self._n_jobs = tables, affinity, n_jobs
+        self._start_from(starts, rng.spawn(len(starts)))
+        self._n_moves = 0
+
+    def _start_from(self, starts: list[np.ndarray], streams: list[np.random.Generator]) -> None:
+        tables = self._tables
+        self._walks = [Walk(tables, tables.best_within(edges), rng) for edges, rng in zip(starts, streams, strict=True)]
+        self._moves_per_graph = 10.0 * len(self._affinity)  # a cautious guess, until a round has counted it
+
+    def _round(self, blocks: Blocks, n_moves: float) -> tuple[np.ndarray, np.ndarray]:
+        """Advance every chain by about this many moves, and give their edge counts and graphs."""
+        d, n_graphs = len(self._affinity), max(2, int(min(n_moves, _LONGEST_ROUND) / self._moves_per_graph))
+        whole = d <= MAX_BLOCK
+
+        def advance(walk: Walk) -> tuple[np.ndarray, np.ndarray, int]:
+            before = walk.nanoseconds
+            graphs = walk.run(blocks, n_graphs, 3 if whole else d // 6, whole=whole)
+            return self._tables.edge_counts(graphs), graphs, walk.nanoseconds - before
+
+        counts, graphs, spent = map(np.array, zip(*in_threads(advance, self._walks, self._n_jobs), strict=True))
+        self._moves_per_graph = spent.mean() / _MOVE / n_graphs
+        self._n_moves += int(spent.mean() / _MOVE) + 1
+        return counts, graphs
+
+    def _warm_up(self, sizes: tuple[int, ...], n_moves: int) -> Blocks:
+        """Run without counting, and learn which nodes belong in a block together."""
+        for share in (0.2, 0.3, 0.5):
+            counts, _ = self._round(plan_blocks(sizes, self._affinity), share * n_moves)
+            self._affinity = counts.sum(axis=0)
+        return plan_blocks(sizes, self._affinity)
+
+    def sample(self, undominated: list[Families], tolerance: float, max_moves: int, show_progress: bool) -> Run:
+        """Sample until no edge's standard error is above ``tolerance``, or the budget is spent."""
+        d, trace = len(self._affinity), []
+        step, patience = min(100 * d, max_moves // 2), min(2500 * d, max_moves // 4)
+        blocks, tally = self._warm_up(_USUAL_SIZES, step), _Tally(len(self._walks), d)
+        with progress(None, "Sampling graphs", show_progress, total=max_moves, unit="move") as bar:
+            while True:
+                tally.add(*self._round(blocks, max(2 * step, self._n_moves // 6)))
+                errors = standard_errors(tally.counts / tally.n_graphs)
+                trace.append((self._n_moves, errors.max()))
+                bar.update(min(self._n_moves, max_moves) - bar.n)
+                if errors.max() <= tolerance or self._n_moves >= max_moves:
+                    edges = tally.counts.mean(axis=0) / tally.n_graphs
+                    return Run(edges, errors, tally.kept, np.array(trace))
+                if self._n_moves >= patience and errors.max() > 2 * tolerance:
+                    patience, self._affinity = max_moves, tally.counts.sum(axis=0)
+                    if errors.max() > _STUCK:
+                        self._n_moves += self._melt(undominated, max_moves // 5)
+                    blocks, tally = self._warm_up(_LARGER_SIZES, self._n_moves // 5), _Tally(len(self._walks), d)
+                # Spend the moves where the chains differ most, but pass no node over.
+                doubt = np.maximum(errors.max(axis=0), errors.max(axis=1)) ** 2
+                blocks = blocks._replace(firsts=lottery(doubt / doubt.mean() + 0.3, 16 * d))
+
+    def _melt(self, undominated: list[Families], n_moves: int) -> int:
+        """Let each chain find a mode afresh, and on its own."""
+        streams = [walk.rng for walk in self._walks]
+        starts = [walk.edges() for walk in self._walks]
+        self._start_from(anneal(undominated, starts, self._affinity, n_moves * _MOVE, streams, self._n_jobs), streams)
+        return n_moves

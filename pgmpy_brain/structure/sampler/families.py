@@ -5,7 +5,7 @@ its best subset, where *gain* is the difference of the two log weights. That bou
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -36,6 +36,10 @@ class Families:
         """Keep the sets that beat all their subsets. The best graph uses no others."""
         return self.where([gains > 0 for gains in self.gains], self.screened)
 
+    def tempered(self, power: float) -> "Families":
+        """Raise the weights to a power."""
+        return replace(self, log_weights=[power * weights for weights in self.log_weights])
+
     def where(self, kept: list[np.ndarray], screened: bool) -> "Families":
         """Keep the sets that a mask for each size picks."""
         sets, log_weights, gains = (
@@ -50,7 +54,9 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
     m, n_required = len(prior.candidates), len(prior.required)
     variables = np.concatenate([prior.candidates, prior.required])
     required = np.arange(m, m + n_required, dtype=np.int16)
-    sets, log_weights, gains = [], [], []
+    sets: list[np.ndarray] = []
+    log_weights: list[np.ndarray] = []
+    gains: list[np.ndarray] = []
     relevance = np.full(n_nodes, -np.inf)
     relevance[prior.required] = np.inf
     smaller, best_within, screened = all_sets(m, 0), np.empty(0), False
@@ -64,7 +70,7 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
         else:
             n_extended = min(_PROMISING, affordable // m, (gains[-1] > 0).sum()) if optional else affordable // m
             # Sets that beat their subsets come first, the heaviest leading; then those that fall least short.
-            ranking = np.where(gains[-1] > 0, log_weights[-1] - log_weights[-1].min(), gains[-1])
+            ranking: np.ndarray = np.where(gains[-1] > 0, log_weights[-1] - log_weights[-1].min(), gains[-1])
             n_extended = min(n_extended, len(ranking))
             if not n_extended:
                 break

@@ -3,32 +3,37 @@
 import numpy as np
 
 from pgmpy_brain.parallel import in_threads
-from pgmpy_brain.structure.sampler.tables import Tables
-from pgmpy_brain.structure.sampler.walk import Walk
+from pgmpy_brain.structure.sampler.families import Families
+from pgmpy_brain.structure.sampler.tables import build_tables
+from pgmpy_brain.structure.sampler.walk import Walk, plan_blocks
 
-_SHAKE_SIZES, _CLIMB_SIZES = np.array([2, 3, 4]), np.array([4, 5, 6, 7, 8])
+_SHAKE_SIZES, _CLIMB_SIZES = (2, 3, 4), (5, 6, 7, 8)
 _ROUNDS = 3
+_N_KEYS = 8  # These tables are short, and climbing reads them whole.
 
 
 def best_graph(
-    tables: Tables, starts: list[np.ndarray], neighbours: np.ndarray, rng: np.random.Generator, n_jobs: int | None
+    undominated: list[Families],
+    starts: list[np.ndarray],
+    affinity: np.ndarray,
+    rng: np.random.Generator,
+    n_jobs: int | None,
 ) -> np.ndarray:
-    """From each start, alternate giving blocks their best parents with a spell of sampling, and keep the best."""
-    d = len(neighbours)
+    """From each start, alternate giving blocks their best parents with a spell of sampling. Give the best edges."""
+    d, tables = len(affinity), build_tables(undominated, _N_KEYS)
+    shakes, climbs = plan_blocks(_SHAKE_SIZES, affinity), plan_blocks(_CLIMB_SIZES, affinity)
 
-    def log_posterior(graph: np.ndarray) -> float:
-        return tables.log_weight[graph].sum()
-
-    def climb(walk: Walk) -> np.ndarray:
+    def climb(walk: Walk) -> tuple[float, np.ndarray]:
         peaks = []
         for _ in range(_ROUNDS):
             height = -np.inf
-            while log_posterior(walk.graph.rows) > height + 1e-9:
-                height = log_posterior(walk.graph.rows)
-                walk.run(neighbours, np.minimum(_CLIMB_SIZES, d), 1, 2 * d, True)
-            peaks.append(walk.graph.rows.copy())
-            walk.run(neighbours, np.minimum(_SHAKE_SIZES, d), 1, 2 * d, False)
-        return max(peaks, key=log_posterior)
+            while (reached := tables.log_weight[walk.graph.rows].sum()) > height + 1e-9:
+                height = reached
+                walk.run(climbs, 1, 2 * d, greedy=True)
+            peaks.append((height, walk.edges()))
+            walk.run(shakes, 1, 2 * d)
+        return max(peaks, key=lambda peak: peak[0])
 
-    walks = [Walk(tables, start, stream) for start, stream in zip(starts, rng.spawn(len(starts)), strict=True)]
-    return max(in_threads(climb, walks, n_jobs), key=log_posterior)
+    streams = rng.spawn(len(starts))
+    walks = [Walk(tables, tables.best_within(edges), stream) for edges, stream in zip(starts, streams, strict=True)]
+    return max(in_threads(climb, walks, n_jobs), key=lambda peak: peak[0])[1]

@@ -28,28 +28,18 @@ class Tables(NamedTuple):
     bucket_log_weight: np.ndarray
     first_row: np.ndarray  # of each bucket
 
-    def rows_of(self, node: int) -> slice:
-        """Locate a node's sets."""
-        return slice(*self.first_row[self.first_bucket[node : node + 2]])
-
     def best_within(self, edges: np.ndarray) -> np.ndarray:
         """Give the best graph that uses only these edges (row = parent), which must include the required ones."""
-        allowed = np.vstack([edges, np.ones(len(edges), bool)])
-        graph = np.empty(len(edges), np.int64)
-        for node in range(len(edges)):
-            rows = self.rows_of(node)
-            fitting = np.flatnonzero(allowed[:, node][self.parents[rows]].all(axis=1)) + rows.start
-            graph[node] = fitting[self.log_weight[fitting].argmax()]
-        return graph
+        return _best_within(self, np.vstack([edges, np.ones(len(edges), bool)]))
 
     def edge_counts(self, graphs: np.ndarray) -> np.ndarray:
         """Count each edge (row = parent) in some graphs."""
         return _count_edges(self.parents, graphs)[:-1]
 
 
-def build_tables(nodes: Sequence[Families]) -> Tables:
+def build_tables(nodes: Sequence[Families], n_keys: int = N_KEYS) -> Tables:
     """Lay out every node's families."""
-    d, n_keys = len(nodes), min(N_KEYS, len(nodes) - 1)
+    d, n_keys = len(nodes), min(n_keys, len(nodes) - 1)
     n_rows = sum(len(sets) for node in nodes for sets in node.sets)
     parents = np.full((n_rows, max(1, *(node.sets[-1].shape[1] for node in nodes))), d, np.int16)
     log_weight, cumulative = np.empty(n_rows), np.empty(n_rows, np.float32)
@@ -83,7 +73,7 @@ def build_tables(nodes: Sequence[Families]) -> Tables:
         start += count.sum()
 
     first_bucket = np.cumsum([0, *map(len, bucket_keys)])
-    buckets = map(np.concatenate, (bucket_keys, bucket_log_weight, [*first_row, [n_rows]]))
+    buckets = np.concatenate(bucket_keys), np.concatenate(bucket_log_weight), np.concatenate([*first_row, [n_rows]])
     return Tables(parents, log_weight, cumulative, keys, within, first_bucket, *buckets)
 
 
@@ -136,3 +126,21 @@ def _count_edges(parents: np.ndarray, graphs: np.ndarray) -> np.ndarray:
             for place in range(parents.shape[1]):
                 counts[parents[row, place], node] += 1
     return counts
+
+
+@kernel
+def _best_within(tables: Tables, allowed: np.ndarray) -> np.ndarray:
+    graph = np.zeros(allowed.shape[1], np.int64)
+    for node in range(len(graph)):
+        best = -np.inf
+        for bucket in range(tables.first_bucket[node], tables.first_bucket[node + 1]):
+            fits = tables.bucket_log_weight[bucket] >= best
+            for key in range(tables.keys.shape[1]):
+                fits &= allowed[tables.keys[node, key], node] or tables.bucket_keys[bucket] >> key & 1 == 0
+            for row in range(tables.first_row[bucket], tables.first_row[bucket + 1] if fits else 0):
+                better = tables.log_weight[row] > best
+                for place in range(tables.parents.shape[1] if better else 0):
+                    better &= allowed[tables.parents[row, place], node]
+                if better:
+                    best, graph[node] = tables.log_weight[row], row
+    return graph

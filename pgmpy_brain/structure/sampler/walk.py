@@ -1,5 +1,8 @@
 """One chain: its state, its choice of blocks, and the compiled loop."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import networkx as nx
 import numpy as np
 
@@ -10,27 +13,51 @@ from pgmpy_brain.structure.sampler.tables import Tables
 _SLOTS = 64
 
 
-def neighbour_slots(affinity: np.ndarray) -> np.ndarray:
-    """Give each node 64 slots filled with other nodes in proportion to their affinity, to grow blocks from."""
-    shares = (affinity + 1e-9).cumsum(axis=1)
-    marks = (np.arange(_SLOTS) + 0.5) / _SLOTS
-    return np.array([np.searchsorted(row, marks * row[-1]) for row in shares])
+class Blocks(NamedTuple):
+    """How blocks are chosen. Each array is a lottery: an entry is picked from it at random."""
+
+    sizes: np.ndarray
+    firsts: np.ndarray  # the node that a block grows from
+    neighbours: np.ndarray  # [node]: the nodes that it brings in
+
+
+def lottery(weights: np.ndarray, n_tickets: int) -> np.ndarray:
+    """Share tickets among positions in proportion to their weights."""
+    shares = (weights + 1e-9).cumsum()
+    return np.searchsorted(shares, (np.arange(n_tickets) + 0.5) / n_tickets * shares[-1])
+
+
+def plan_blocks(sizes: Sequence[int], affinity: np.ndarray) -> Blocks:
+    """Give each size about the same share of the time, and grow blocks along the nodes' affinities."""
+    usable = np.minimum(sizes, len(affinity))
+    neighbours = np.array([lottery(row, _SLOTS) for row in affinity + affinity.T])
+    return Blocks(usable[lottery(1 / (300 + (usable << usable)), 4096)], np.arange(len(affinity)), neighbours)
 
 
 class Walk:
     """A chain that starts from the graph ``rows`` and has its own stream of random numbers."""
 
     def __init__(self, tables: Tables, rows: np.ndarray, rng: np.random.Generator) -> None:
-        self._tables, self._rng, self._scratch = tables, rng, Scratch.for_nodes(len(rows))
+        self._tables, self.rng = tables, rng
+        self._scratch, self._whole = Scratch.for_nodes(len(rows)), Scratch.for_nodes(len(rows))
         parents = tables.parents[rows]
         children = nx.from_dict_of_lists(dict(enumerate(parents.tolist())), nx.DiGraph)
         order = [node for node in nx.topological_sort(children) if node < len(rows)][::-1]
         self.graph = Graph(rows.copy(), parents, np.array(order))
 
-    def run(self, neighbours: np.ndarray, sizes: np.ndarray, n_graphs: int, spacing: int, greedy: bool) -> np.ndarray:
-        """Make moves with blocks drawn from ``sizes``, and give the graph after every ``spacing`` of them."""
-        graphs, seed = np.empty((n_graphs, len(self.graph.rows)), np.int32), int(self._rng.integers(2**32))
-        _run(self._tables, self.graph, self._scratch, neighbours, sizes, spacing, greedy, seed, graphs)
+    @property
+    def nanoseconds(self) -> int:
+        """An estimate of the time spent so far. It is counted and not measured, so a seed repeats it."""
+        return int(self._scratch.work[0] + self._whole.work[0])
+
+    def edges(self) -> np.ndarray:
+        """Give the current graph as a matrix, with row = parent."""
+        return self._tables.edge_counts(self.graph.rows[None].astype(np.int32)) > 0
+
+    def run(self, blocks: Blocks, n_graphs: int, spacing: int, greedy: bool = False, whole: bool = False) -> np.ndarray:
+        """Give the graph after every ``spacing`` moves. With ``whole``, one more move redraws all of a small graph."""
+        graphs, seed = np.empty((n_graphs, len(self.graph.rows)), np.int32), int(self.rng.integers(2**32))
+        _run(self._tables, self.graph, self._scratch, self._whole, blocks, spacing, greedy, whole, seed, graphs)
         return graphs
 
 
@@ -39,18 +66,21 @@ def _run(
     tables: Tables,
     graph: Graph,
     scratch: Scratch,
-    neighbours: np.ndarray,
-    sizes: np.ndarray,
+    whole: Scratch,
+    blocks: Blocks,
     spacing: int,
     greedy: bool,
+    use_whole: bool,
     seed: int,
     graphs: np.ndarray,
 ) -> None:
     np.random.seed(seed)
     for sample in range(len(graphs)):
-        for _ in range(spacing):
-            size = _grow_block(scratch.block, neighbours, sizes[_below(len(sizes))])
-            redraw_block(tables, graph, scratch, size, greedy)
+        for move in range(spacing + use_whole):
+            is_whole = move == spacing
+            size = len(graph.rows) if is_whole else _grow_block(scratch.block, blocks)
+            weighed = is_whole and whole.total[-1] != 0
+            redraw_block(tables, graph, whole if is_whole else scratch, size, greedy, weighed)
         for node in range(len(graph.rows)):
             graphs[sample, node] = graph.rows[node]
 
@@ -61,9 +91,10 @@ def _below(limit: int) -> int:
 
 
 @helper
-def _grow_block(block: np.ndarray, neighbours: np.ndarray, size: int) -> int:
+def _grow_block(block: np.ndarray, blocks: Blocks) -> int:
     """Pick nodes that tend to be linked. The choice must not look at the current graph."""
-    block[0] = _below(len(neighbours))
+    size, neighbours = blocks.sizes[_below(len(blocks.sizes))], blocks.neighbours
+    block[0] = blocks.firsts[_below(len(blocks.firsts))]
     found = misses = 0
     while found + 1 < size:
         pick = _below((found + 1) * _SLOTS)

@@ -33,7 +33,7 @@ def pack(codes: np.ndarray, first_state: np.ndarray) -> np.ndarray:
 def _overlap(first: np.ndarray, row: int, second: np.ndarray, other: int) -> int:
     total = np.uint64(0)
     for word in range(first.shape[1]):
-        total += _popcount(first[row, word] & second[other, word])
+        total += _popcount(first[row, word] & second[other, word])  # type: ignore[call-arg]
     return np.int64(total)  # type: ignore[return-value]
 
 
