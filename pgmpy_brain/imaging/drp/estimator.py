@@ -18,7 +18,7 @@ from pgmpy_brain.imaging.drp.search import MAX_PERMUTATIONS, Rule, check_count, 
 from pgmpy_brain.imaging.drp.target import KINDS, Target, encode_target
 from pgmpy_brain.imaging.drp.tree import MAX_DEPTH
 from pgmpy_brain.imaging.drp.validation import CrossValidation, cross_validate
-from pgmpy_brain.imaging.drp.variables import as_table, matched
+from pgmpy_brain.imaging.drp.variables import as_table, matched, warn_left_out
 from pgmpy_brain.imaging.images import Images, cohort
 
 if TYPE_CHECKING:
@@ -72,8 +72,9 @@ class DRP(TransformerMixin, BaseEstimator):
     regions_ : pandas.DataFrame
         One row a cuboid, the smallest p first, and no row if nothing was found: its ``label``, ``depth``,
         ``n_voxels``, their centre ``x``, ``y``, ``z`` and its bounds ``x_min`` to ``z_max`` in mm, ``effect`` (the
-        second class minus the first, or the slope), ``effect_sd``, ``statistic``, ``p``, ``p_corrected`` and
-        ``n_subjects``. An atlas adds ``anatomy`` and ``anatomy_share``; a test of cut means adds ``threshold``.
+        second class minus the first, or the slope), ``effect_sd``, ``statistic``, ``p``, ``p_corrected``,
+        ``n_subjects``, and the centre ``peak_x`` to ``peak_z`` of its part that discriminates best. An atlas adds
+        ``anatomy`` and ``anatomy_share``; a test of cut means adds ``threshold``.
     label_image_, mask_image_ : nibabel.Nifti1Image
         The cuboids' labels, 0 outside them; and the voxels that were used.
     classes_ : list or None
@@ -172,9 +173,7 @@ class DRP(TransformerMixin, BaseEstimator):
                 f"{len(order)} subjects can be relabelled in too few ways to reach alpha={self.alpha:g}, however large "
                 "the effect. That no region is found says nothing."
             )
-        for reason, subjects in self.left_out_.items():
-            warn(f"Subjects left out, {reason}: {len(subjects)} ({listing(subjects, 3)}).")
-        self.cuboids_, self.regions_ = ranked_regions(tree, found, self.atlas)
+        self.cuboids_, self.peaks_, self.regions_ = ranked_regions(tree, found, self.atlas)
         self.reader_, self.n_subjects_ = cells.reader, len(order)
         self.classes_ = None if target.classes is None else list(target.classes)
         self.label_image_ = tree.image(tree.cell_labels(self.cuboids_))
@@ -239,18 +238,23 @@ class DRP(TransformerMixin, BaseEstimator):
         cells, target, _ = self._prepare(maps, groups, covariates, classify=True)
         return cross_validate(cells, target, self._rule(), cv, classifier, n_repeats, n_permutations, self.n_jobs)
 
+    @property
+    def level(self) -> str:
+        """What a cuboid must reach, in words."""
+        level = f"family-wise p <= {self.alpha:g}" if self.correction else f"uncorrected p < {self.alpha:g}"
+        if self.min_correlation is not None:
+            level = f"|r| > {self.min_correlation:g}" + (f" and {level}" if self.correction else ", uncorrected")
+        return level
+
     def summary(self) -> str:
         """Say what was found, in a few lines."""
         check_is_fitted(self)
         n_found = len(self.regions_)
-        level = f"family-wise p <= {self.alpha:g}" if self.correction else f"uncorrected p < {self.alpha:g}"
-        if self.min_correlation is not None:
-            level = f"|r| > {self.min_correlation:g}" + (f" and {level}" if self.correction else ", uncorrected")
         found = {0: "No region discriminates", 1: "1 region discriminates"}.get(
             n_found, f"{n_found} regions discriminate"
         )
         lines = [
-            f"{found} at {level}" + (f" (smallest corrected p = {self.p_value_:.2g})" if self.correction else ""),
+            f"{found} at {self.level}" + (f" (smallest corrected p = {self.p_value_:.2g})" if self.correction else ""),
             f"  {self.n_subjects_} subjects; {self.n_tests_:,} tests in place of {self.n_voxels_:,} voxels",
             f"  groups: {listing(self.classes_)}" if self.classes_ else "  the target is a continuous score",
         ]
@@ -276,14 +280,13 @@ class DRP(TransformerMixin, BaseEstimator):
         self, maps: "Images | Cells", groups: Any, covariates: Any, classify: bool = False
     ) -> tuple[Cells, Target, LeftOut]:
         """Check the variables first, since reading the maps takes time."""
-        rule, tables = self._rule(), [as_table(groups, "groups")]
-        if tables[0].shape[1] != 1:
-            raise InputError(f"groups has {tables[0].shape[1]} columns. Give one, or use drp_network for several.")
-        if covariates is not None and np.size(covariates):
-            tables.append(as_table(covariates, "covariate"))
-        chosen, table, left_out = matched(maps, tables)
+        rule, variable = self._rule(), as_table(groups, "groups")
+        if variable.shape[1] != 1:
+            raise InputError(f"groups has {variable.shape[1]} columns. Give one, or use drp_network for several.")
+        chosen, table, left_out = matched(maps, variable, covariates)
         target = encode_target(table.iloc[:, 0], table.iloc[:, 1:], self.target, allow_codes=self.test != "pearson")
         rule.check_target(target)
         if classify and target.classes is None:
             raise InputError(f"{table.columns[0]!r} is a score, and accuracy needs groups. Cut it into groups first.")
+        warn_left_out(left_out)
         return self.read(chosen), target, left_out

@@ -7,8 +7,9 @@ import pandas as pd
 from nibabel.affines import apply_affine
 
 from pgmpy_brain.exceptions import InputError
+from pgmpy_brain.imaging.drp.criterion import Criterion
 from pgmpy_brain.imaging.drp.search import Partition
-from pgmpy_brain.imaging.drp.tree import Tree
+from pgmpy_brain.imaging.drp.tree import Box, Tree
 from pgmpy_brain.imaging.images import corners, resample, voxels
 
 if TYPE_CHECKING:
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 _PLACE = ["x", "y", "z", "x_min", "x_max", "y_min", "y_max", "z_min", "z_max"]
 
 
-def ranked_regions(tree: Tree, found: Partition, atlas: "Atlas | None") -> tuple[np.ndarray, pd.DataFrame]:
-    """Give the cuboids that discriminate and their table, the smallest p first."""
+def ranked_regions(tree: Tree, found: Partition, atlas: "Atlas | None") -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+    """Give the cuboids that discriminate, their peaks and their table, the smallest p first."""
     cuboids = found.cuboids
     numbers = pd.concat([found.criterion.effects(cuboids), found.criterion.results(cuboids)], axis=1)
     numbers.insert(4, "p_corrected", found.p_corrected[cuboids])
@@ -26,7 +27,21 @@ def ranked_regions(tree: Tree, found: Partition, atlas: "Atlas | None") -> tuple
     # Rounded, so that p-values which are equal but for rounding keep the tree's order.
     order = np.argsort(np.log(numbers["p"].clip(lower=1e-300).to_numpy()).round(8), kind="stable")
     table = pd.concat([places(tree, cuboids[order], atlas), numbers.take(order).reset_index(drop=True)], axis=1)
-    return cuboids[order], numbered(table)
+    peaks = _peaks(tree, found.criterion, cuboids[order])
+    table[["peak_x", "peak_y", "peak_z"]] = np.reshape([_centre(tree, tree.box(peak)) for peak in peaks], (-1, 3))
+    return cuboids[order], peaks, numbered(table)
+
+
+def _peaks(tree: Tree, criterion: Criterion, cuboids: np.ndarray) -> np.ndarray:
+    """Give the best part of each cuboid, which may be all of it. A small effect can stop a large one from splitting."""
+    scores = np.full(len(tree.depth), -np.inf)
+    scores[criterion.testable] = criterion.scores(np.arange(len(criterion.means))[None])[0].round(10)
+    parts = ((tree.start >= tree.start[cuboid]) & (tree.stop <= tree.stop[cuboid]) for cuboid in cuboids)
+    return np.array([np.where(within, scores, -np.inf).argmax() for within in parts], int)
+
+
+def _centre(tree: Tree, box: Box) -> np.ndarray:
+    return apply_affine(tree.affine, np.argwhere(tree.mask[box]).mean(axis=0) + [side.start for side in box])
 
 
 def numbered(table: pd.DataFrame) -> pd.DataFrame:
@@ -47,8 +62,7 @@ def places(tree: Tree, cuboids: np.ndarray, atlas: "Atlas | None") -> pd.DataFra
         box = tree.box(cuboid)
         inside, origin = tree.mask[box], np.array([side.start for side in box])
         faces = apply_affine(tree.affine, origin - 0.5 + corners(tuple(size + 1 for size in inside.shape)))
-        centre = apply_affine(tree.affine, origin + np.argwhere(inside).mean(axis=0))
-        rows.append([*centre, *np.column_stack([faces.min(axis=0), faces.max(axis=0)]).ravel()])
+        rows.append([*_centre(tree, box), *np.column_stack([faces.min(axis=0), faces.max(axis=0)]).ravel()])
         if atlas is not None and labels is not None:
             values, counts = np.unique(labels[box][inside], return_counts=True)
             counts[values == 0] = 0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgmpy_brain.exceptions import InputError, listing
+from pgmpy_brain.exceptions import InputError, listing, warn
 from pgmpy_brain.imaging.drp.cells import Cells
 from pgmpy_brain.imaging.images import Images, Source, cohort
 from pgmpy_brain.imaging.subjects import join_subjects
@@ -32,20 +32,24 @@ def as_table(values: Any, name: str) -> pd.DataFrame:
 
 
 def matched(
-    maps: "Images | Cells", tables: list[pd.DataFrame]
+    maps: "Images | Cells", variables: pd.DataFrame, covariates: Any = None
 ) -> tuple["dict[Hashable, Source] | Cells", pd.DataFrame, dict[str, list[Hashable]]]:
     """Give the maps that have every variable, their rows of the tables, and who is left out and why."""
+    tables = [variables]
+    if covariates is not None and np.size(covariates):
+        tables.append(as_table(covariates, "covariate"))
     sources = maps if isinstance(maps, Cells) else cohort(maps)
     subjects = list(sources.subjects if isinstance(sources, Cells) else sources)
     named = isinstance(maps, Mapping) or subjects != list(range(len(subjects)))
+    numbered = isinstance(maps, Mapping) and pd.api.types.is_integer_dtype(pd.Index(subjects))
     left_out: dict[str, list[Hashable]] = {}
     parts, kept = [], np.ones(len(subjects), bool)
     ids = next((table.index for table in tables if _has_ids(table)), None)
     for table in tables:
-        keyed = _has_ids(table) or (isinstance(maps, Mapping) and set(table.index) == set(subjects))
+        keyed = _has_ids(table) or (numbered and not table.index.equals(pd.RangeIndex(len(table))))
         if keyed and len(repeated := table.index[table.index.duplicated()].unique()):
             raise InputError(f"The subject ID {listing(repeated)} is repeated. Keep one row for each subject.")
-        if named and keyed:
+        if named and keyed and list(table.index) != subjects:
             places, absent = join_subjects({subject: place for place, subject in enumerate(subjects)}, table)
             left_out |= absent
             part = table.loc[list(places)].set_axis(list(places.values()))
@@ -56,7 +60,7 @@ def matched(
                 "Give one for each map, or key both by subject ID."
             )
         else:  # Even beside unnamed maps, tables that have IDs are lined up with one another.
-            part = (table.reindex(ids) if _has_ids(table) else table).reset_index(drop=True)
+            part = (table.reindex(ids) if _has_ids(table) and not named else table).reset_index(drop=True)
         parts.append(part)
     rows = np.flatnonzero(kept)
     table = pd.concat([part.loc[rows] for part in parts], axis=1).set_axis(pd.Index(subjects, name="subject")[rows])
@@ -66,6 +70,12 @@ def matched(
     table, rows = complete_rows(table), rows[complete]
     chosen = sources.take(rows) if isinstance(sources, Cells) else {name: sources[name] for name in table.index}
     return chosen, table, left_out
+
+
+def warn_left_out(left_out: Mapping[str, list[Hashable]]) -> None:
+    """Say who was left out."""
+    for reason, subjects in left_out.items():
+        warn(f"Subjects left out, {reason}: {len(subjects)} ({listing(subjects, 3)}).")
 
 
 def _has_ids(table: pd.DataFrame) -> bool:

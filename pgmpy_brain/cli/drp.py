@@ -1,0 +1,67 @@
+"""``pgmpy-brain drp``."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pgmpy_brain.cli.options import FILE, out_option, run_options
+
+
+@click.command()
+@click.argument("maps", nargs=-1, required=True)
+@click.option("--behavior", type=FILE, required=True, help="A CSV, TSV or xlsx table with one row a subject.")
+@click.option(
+    "--function",
+    "functions",
+    multiple=True,
+    required=True,
+    metavar="SPEC",
+    help="The groups or score: 'column', 'Name=column' or 'Name=column>=value'. Repeats with --network.",
+)
+@click.option("--covariate", "covariates", multiple=True, metavar="SPEC", help="A column to adjust for. Repeats.")
+@click.option("--where", multiple=True, metavar="CONDITION", help="Keep only subjects such as 'Age>=60'. Repeats.")
+@click.option("--id", "id_column", metavar="COLUMN", help="The column of subject IDs, if it has an unusual name.")
+@click.option("--in-order", is_flag=True, help="The table's rows follow the order of the maps; ignore IDs.")
+@click.option("--mask", type=FILE, help="[default: voxels finite in most maps and not constant]")
+@click.option("--background", metavar="IMAGE|outside", help="Subtract each map's mean there, or outside the mask.")
+@click.option("--smoothing-fwhm", type=float, metavar="MM", help="Smooth the maps first.")
+@click.option("--atlas", metavar="IMAGE|NAME", help="Name the cuboids by this atlas.")
+@click.option("--labels", type=FILE, help="The atlas's label table.")
+@click.option("--max-depth", type=int, help="How often the brain may be halved.  [default: 4]")
+@click.option("--test", type=click.Choice(["t", "ranksum", "pearson", "chi2", "fisher"]), help="[default: t]")
+@click.option("--target", type=click.Choice(["groups", "continuous"]), help="[default: from the column's values]")
+@click.option("--threshold", type=float, help="Where chi2 and fisher cut a mean.  [default: by mutual information]")
+@click.option("--min-correlation", type=float, help="The correlation that pearson must exceed.")
+@click.option("--alpha", type=float, help="[default: 0.05; with --network, 0.001]")
+@click.option(
+    "--correction",
+    type=click.Choice(["fwer", "none"]),
+    help="'none' is the paper's rule, and finds regions in noise.  [default: fwer; with --network, none]",
+)
+@click.option("--n-permutations", type=int, help="Shuffles for the correction.  [default: 1000]")
+@click.option("--accuracy/--no-accuracy", default=True, help="Cross-validate a classifier, or skip that.")
+@click.option("--folds", type=click.IntRange(2), help="[default: leave one subject of each group out]")
+@click.option("--accuracy-permutations", type=click.IntRange(0), default=0, help="Shuffles for the accuracy's p-value.")
+@click.option("--network", is_flag=True, help="Propose cuboids in half the subjects; fit a network to the rest.")
+@run_options
+@out_option
+def drp(maps: tuple[str, ...], behavior: Path, out: Path, **options: Any) -> None:
+    """Find the regions that tell groups apart, without an atlas.
+
+    MAPS are one image a subject, all in one space: files, a folder, a pattern with *, or a 4D image.
+    """
+    from pgmpy_brain.studies.drp import maps_study, partitioner, run_drp, run_network
+    from pgmpy_brain.studies.table import Design
+
+    design = Design(**{name: options.pop(name) for name in ("functions", "covariates", "where", "id_column")})
+    in_order, network, accuracy = (options.pop(name) for name in ("in_order", "network", "accuracy"))
+    validation = {"cv": options.pop("folds"), "n_permutations": options.pop("accuracy_permutations")}
+    if any(validation.values()) and (network or not accuracy):
+        raise click.UsageError("--folds and --accuracy-permutations go with neither --network nor --no-accuracy.")
+    estimator, study = partitioner(options, network), maps_study(maps, behavior, design, in_order)
+    if network:
+        found = run_network(study, estimator, out)
+    else:
+        found = run_drp(study, estimator, validation if accuracy else None, out)
+    click.echo(f"{found}\nResults are in {out}")

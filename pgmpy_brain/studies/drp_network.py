@@ -1,0 +1,267 @@
+"""From maps to a network: cuboids are found in some subjects, and weighed as evidence in the others."""
+
+from collections.abc import Hashable, Mapping
+from copy import copy
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import nibabel as nib
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from pgmpy_brain.exceptions import InputError, check_known, listing, warn
+from pgmpy_brain.imaging.atlas import Atlas
+from pgmpy_brain.imaging.drp.cells import Cells
+from pgmpy_brain.imaging.drp.estimator import DRP
+from pgmpy_brain.imaging.drp.regions import numbered, places
+from pgmpy_brain.imaging.drp.search import check_count
+from pgmpy_brain.imaging.drp.variables import as_table, matched, warn_left_out
+from pgmpy_brain.imaging.images import Images
+from pgmpy_brain.imaging.states import RegionStates, parse_thresholds
+from pgmpy_brain.model import BrainBehaviorModel
+from pgmpy_brain.storage.folder import staged
+from pgmpy_brain.structure.encoding import canonical
+from pgmpy_brain.studies import drp_output
+from pgmpy_brain.studies.analysis import analyse
+from pgmpy_brain.studies.table import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SCREEN: dict[str, Any] = {"correction": None, "alpha": 0.001}
+_FEW_SUBJECTS = 20
+_MOST_MISSING = 0.1
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class DRPNetwork:
+    """What `drp_network` found.
+
+    Attributes
+    ----------
+    markov_blankets : dict
+        Each function's set of confirmed cuboids.
+    model : BrainBehaviorModel or None
+        Fitted to the confirmation subjects alone. None if there was no candidate to test.
+    regions : pandas.DataFrame
+        The candidates: their places, as in ``DRP.regions_``, and the functions they were ``found_for``.
+    atlas : Atlas
+        The candidates' label image and names.
+    means : pandas.DataFrame
+        Every subject's mean in each candidate.
+    discovery, confirmation : list
+        The subjects who chose the candidates, and those who tested them.
+
+    Examples
+    --------
+    >>> from pgmpy_brain.simulate.maps import activation_maps
+    >>> study = activation_maps(30, 30, effect=3, resolution=8)
+    >>> found = drp_network(study.maps, study.groups, region_graph=False)
+    >>> len(found.discovery), found.model.n_subjects_
+    (30, 30)
+    """
+
+    markov_blankets: dict[Hashable, set[Hashable]]
+    model: BrainBehaviorModel | None
+    regions: pd.DataFrame
+    atlas: Atlas
+    means: pd.DataFrame
+    discovery: list[Hashable]
+    confirmation: list[Hashable]
+
+    def inclusion_image(self, function: Hashable) -> nib.Nifti1Image:
+        """Paint each candidate with its probability of being in a function's blanket, or NaN if it was untestable."""
+        check_known([function], self.markov_blankets, "function")
+        inclusion = pd.Series(dtype=float) if self.model is None else self.model.inclusion_[function]
+        return self.atlas.paint(inclusion.reindex(self.regions.index))
+
+    def plot(self) -> "Figure":
+        """Draw each function's blanket on the MNI template."""
+        from pgmpy_brain.report.brain import plot_blankets, plot_cuboids
+
+        return plot_cuboids(self.atlas.image) if self.model is None else plot_blankets(self.model, self.atlas)
+
+    def __repr__(self) -> str:
+        found = drp_output.NO_CANDIDATE if self.model is None else self.model.summary()
+        return f"{_split_note(len(self.regions), len(self.discovery), len(self.confirmation))}\n{found}"
+
+
+def drp_network(
+    maps: "Images | Cells",
+    functions: Any,
+    covariates: Any = None,
+    *,
+    drp: DRP | None = None,
+    discovery: float = 0.5,
+    threshold: Any = "median",
+    max_regions: int = 20,
+    seed: int = 0,
+    out: str | PathLike[str] | None = None,
+    account: Mapping[str, Any] | None = None,
+    **model_parameters: Any,
+) -> DRPNetwork:
+    """Find which parts of the maps each function depends on, without an atlas.
+
+    `DRP` proposes cuboids, each with its best part, from the discovery subjects. `RegionStates` and
+    `BrainBehaviorModel` then see only the others, since Bayes factors of the subjects who chose the cuboids would be
+    inflated. Plan on 40 subjects or more.
+
+    Parameters
+    ----------
+    maps : list, dict, folder or 4D image
+        One map a subject, all in one space.
+    functions : DataFrame, Series, dict or list
+        A column for each behaviour, joined to the maps as in `DRP.fit`.
+    covariates : DataFrame, Series or array, optional
+        Adjusted for in both steps.
+    drp : DRP, optional
+        Proposes the cuboids, once for each function. By default ``DRP(correction=None, alpha=0.001)``: the
+        confirmation controls false findings, so the proposal need not.
+    discovery : float, default 0.5
+        The share of subjects who propose. They are drawn at random, balanced on the functions.
+    threshold : float, str, list or None, default "median"
+        Where `RegionStates` cuts the means. None gives the model the means themselves.
+    max_regions : int, default 20
+        The most cuboids that each function proposes, the smallest p first.
+    seed : int, default 0
+        For the split and the model. Choose it beforehand: trying several undoes the error control.
+    out : path, optional
+        A folder for the results, the maps and a report.
+    account : dict, optional
+        The ``sources``, ``notes`` and ``subjects_left_out`` of earlier steps, to be saved with the results.
+    **model_parameters
+        For `BrainBehaviorModel`, such as ``prior`` or ``region_graph``.
+
+    Returns
+    -------
+    DRPNetwork
+
+    Examples
+    --------
+    >>> from pgmpy_brain.simulate.maps import activation_maps
+    >>> study = activation_maps(30, 30, effect=3, resolution=8)
+    >>> found = drp_network(study.maps, study.groups, region_graph=False)
+    >>> confirmed = found.regions.loc[sorted(found.markov_blankets["group"]), ["x", "y", "z"]]
+    >>> bool(np.linalg.norm(confirmed - study.centre, axis=1).max() < 30)
+    True
+    """
+    settings, account = {"seed": seed, **model_parameters}, account or {}
+    check_count("max_regions", max_regions, 1, 1000)
+    check_count("seed", seed, 0, 2**63 - 1)
+    check_known(
+        settings, BrainBehaviorModel().get_params().keys() - {"functions", "regions", "covariates"}, "parameter"
+    )
+    if not 0 < discovery < 1:
+        raise InputError(f"discovery is the share of subjects who propose regions: between 0 and 1, not {discovery!r}.")
+    states = None if threshold is None else _states(threshold)
+    drp = DRP(**SCREEN, n_jobs=settings.get("n_jobs")) if drp is None else drp
+    behaviours = as_table(functions, "function")
+    chosen, table, left_out = matched(maps, behaviours, covariates)
+    names, adjusted = list(behaviours.columns), list(table.columns[behaviours.shape[1] :])
+    cells = drp.read(chosen)
+
+    proposes = _split(cells, table[canonical(names)], discovery, seed)
+    if (~proposes).sum() < _FEW_SUBJECTS:
+        warn(f"Only {(~proposes).sum()} subjects are left to confirm regions, so even a large effect may be missed.")
+    cuboids, found_for = _candidates(cells.take(np.flatnonzero(proposes)), table[proposes], names, drp, max_regions)
+    tree = cells.reader.tree
+    labels = tree.cell_labels(cuboids)
+    regions = numbered(places(tree, cuboids, drp.atlas).assign(found_for=found_for))
+    regions["n_voxels"] = np.bincount(labels, tree.cell_sizes, len(cuboids) + 1)[1:].astype(int)
+    atlas = Atlas(tree.image(labels), dict(zip(regions["label"].tolist(), regions.index, strict=True)))
+    means = cells.region_means(labels, regions.index.rename(None))
+
+    study = _confirmation(means[~proposes], table[~proposes], names, adjusted, states)
+    study.atlas, study.sources = atlas, {**account.get("sources", {}), "drp": drp_output.settings(drp)}
+    study.subjects_left_out = {**account.get("subjects_left_out", {}), **left_out}
+    study.subjects_left_out["used to propose regions"] = list(table.index[proposes])
+    study.notes = [_split_note(len(regions), proposes.sum(), (~proposes).sum()), drp_output.rule_note(drp)]
+    study.notes += account.get("notes", [])
+    if states is not None:
+        study.notes.append(f"Their means were cut into {listing(states.states or [])} at {threshold}.")
+    warn_left_out(left_out)
+    if out is None:
+        model = (
+            BrainBehaviorModel(names, study.regions, adjusted, **settings).fit(study.table) if study.regions else None
+        )
+    else:
+        with staged(out) as folder:
+            model = _saved(study, atlas, regions, means, settings, folder)
+    blankets = {name: set[Hashable]() for name in names} if model is None else model.markov_blankets_
+    return DRPNetwork(blankets, model, regions, atlas, means, list(table.index[proposes]), list(study.table.index))
+
+
+def _states(threshold: Any) -> RegionStates:
+    n_cuts = len(parse_thresholds(threshold))
+    return RegionStates(threshold, states=["low", "high"] if n_cuts == 1 else [f"level {n}" for n in range(n_cuts + 1)])
+
+
+def _split(cells: Cells, functions: pd.DataFrame, share: float, seed: int) -> np.ndarray:
+    """Mark the discovery subjects: every so many in the order of the functions, with ties in random order."""
+    ranks = [pd.factorize(column, sort=True)[0] for _, column in functions.items()]
+    ranks.sort(key=np.max, reverse=True)  # The last key leads, so groups are balanced before scores are.
+    random = np.random.default_rng(seed)
+    order = random.permutation(cells.canonical_order(*ranks))
+    order = order[np.lexsort([rank[order] for rank in ranks])]
+    proposes = np.empty(len(order), bool)
+    proposes[order] = np.diff(np.floor(random.random() + share * np.arange(len(order) + 1))) > 0
+    return proposes
+
+
+def _candidates(
+    cells: Cells, table: pd.DataFrame, functions: list[Hashable], drp: DRP, max_regions: int
+) -> tuple[np.ndarray, list[str]]:
+    """Pool the functions' cuboids. One whose cells all belong to smaller ones is dropped."""
+    found_for: dict[int, list[str]] = {}
+    for name in canonical(functions):
+        try:
+            fitted = copy(drp).fit(cells, table[name], table.drop(columns=functions))
+        except InputError as error:
+            raise InputError(f"For {name!r}, among the {len(table)} discovery subjects: {error}") from None
+        # A large cuboid that only just passed seldom passes again, while the part that carried it does.
+        for cuboid in pd.unique(np.column_stack([fitted.cuboids_, fitted.peaks_]).ravel())[:max_regions]:
+            found_for.setdefault(cuboid, []).append(str(name))
+    cuboids = np.array(list(found_for), int)
+    cuboids = cuboids[np.isin(np.arange(1, len(cuboids) + 1), cells.reader.tree.cell_labels(cuboids))]
+    return cuboids, ["; ".join(found_for[cuboid]) for cuboid in cuboids]
+
+
+def _confirmation(
+    means: pd.DataFrame,
+    variables: pd.DataFrame,
+    functions: list[Hashable],
+    covariates: list[Hashable],
+    states: RegionStates | None,
+) -> Study:
+    for name in means.columns.intersection(variables.columns):
+        raise InputError(f"{name!r} names both a cuboid and a function or covariate. Give the latter another name.")
+    # The model uses only subjects who have every region, so a patchy one would cost the others their subjects.
+    patchy = means.columns[means.isna().mean() > _MOST_MISSING]
+    measures = means.drop(columns=patchy)
+    regions = measures if states is None or measures.empty else clone(states).fit_transform(measures)
+    reasons = {"often missing": list(patchy), "untestable": list(measures.columns.difference(regions.columns))}
+    study = Study(pd.concat([regions, variables], axis=1), functions, list(regions.columns), covariates)
+    study.columns_left_out = {reason: names for reason, names in reasons.items() if names}
+    study.measures, study.states = measures[regions.columns], states
+    return study
+
+
+def _saved(
+    study: Study, atlas: Atlas, regions: pd.DataFrame, means: pd.DataFrame, settings: Mapping[str, Any], folder: Path
+) -> BrainBehaviorModel | None:
+    drp_output.write_cuboids(regions, atlas.image, means, folder)
+    if not study.regions:
+        drp_output.write_no_network(study, settings, folder)
+        return None
+    study.sections.append(drp_output.cuboid_section("Candidate cuboids", study.notes[:1], regions, atlas.image))
+    return analyse(study, settings, folder)
+
+
+def _split_note(n_regions: int, n_discovery: int, n_confirmation: int) -> str:
+    return (
+        f"Dynamic Recursive Partitioning of {n_discovery} subjects' maps proposed {n_regions} cuboids. "
+        f"All evidence comes from the other {n_confirmation} subjects."
+    )
