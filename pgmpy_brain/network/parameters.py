@@ -74,5 +74,5 @@ def _linear_cpd(columns: Columns, child: Hashable, parents: list[Hashable]) -> L
     scale = np.maximum(np.abs(design).max(axis=0), np.finfo(float).tiny)  # Volumes in mm3 sit beside fractions.
     beta, _, rank, _ = np.linalg.lstsq(design / scale, y)
     deviation = math.sqrt(((y - design / scale @ beta) ** 2).sum() / max(len(y) - rank, 1))
-    # A constant region gets a tiny variance, since pgmpy inverts the joint covariance.
-    return LinearGaussianCPD(child, (beta / scale).tolist(), deviation or 1e-6, parents)
+    # A constant region gets a small variance, since pgmpy rounds the joint covariance and then inverts it.
+    return LinearGaussianCPD(child, (beta / scale).tolist(), deviation if np.ptp(y) else 1e-3, parents)

@@ -4,6 +4,8 @@ import csv
 import io
 import re
 import zipfile
+from collections.abc import Sequence
+from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 
@@ -15,8 +17,12 @@ from pgmpy_brain.tables.writing import unguarded
 
 MAX_BYTES = 2**30
 _MISSING = ["", "n/a", "N/A", "NA", "na", "NaN", "nan", "NAN", "#N/A", "<NA>", "null", "NULL", "."]
-_DECIMAL_COMMA = r"[+-]?\d+,\d+([eE][+-]?\d+)?"
-_THOUSANDS = r"[+-]?[1-9]\d{{0,2}}{}\d{{3}}"
+_NUMBERS = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?", re.ASCII
+    )
+    for mark, group in (".,", ",.")
+}
 
 
 def read_table(path: str | PathLike[str], id_column: str | int | None = None) -> pd.DataFrame:
@@ -76,9 +82,8 @@ def _cells(path: Path) -> tuple[pd.DataFrame, str | None]:
         lines = text.strip().split("\n")
         # The delimiter is the one that the fewest lines lack. In a tie the comma loses, as it may be a decimal mark.
         delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines[:200]))
-        cells = pd.DataFrame(
-            csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True), dtype=object
-        )
+        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+        cells = pd.DataFrame(zip_longest(*rows), dtype=object).T
     return cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name="row")), delimiter
 
 
@@ -121,24 +126,38 @@ def _indexed(table: pd.DataFrame, id_column: str | int | None) -> pd.DataFrame:
 
 
 def _typed(table: pd.DataFrame, delimiter: str | None) -> pd.DataFrame:
+    """Parse the columns that hold only numbers. Where 1,234 or 1.234 reads both ways, the rest of the file decides."""
     table = table.astype(object).mask(table.isin(_MISSING))
-    return pd.DataFrame({name: _numbers_if_all(column, delimiter) for name, column in table.items()}, table.index)
+    marks = {name: _decimal_marks(column.dropna().unique()) for name, column in table.items()}
+    in_use = {possible for possible in marks.values() if possible in (".", ",")}
+    columns = {}
+    for name, column in table.items():
+        mark = marks[name]
+        if mark == ".,":
+            mark = _settle(column.dropna(), in_use, delimiter)
+        if (mark and "," in "".join(column.dropna())) or mark == ",":
+            column = column.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+        columns[name] = pd.to_numeric(column) if mark else column.infer_objects()
+    return pd.DataFrame(columns, table.index)
 
 
-def _numbers_if_all(column: pd.Series, delimiter: str | None) -> pd.Series:
-    """Parse a column that holds only numbers. One in which 1,234 or 1.234 could be read both ways stays text."""
-    distinct = column.dropna().unique()
-    commas = [cell for cell in distinct if "," in cell]
-    if commas and not all(re.fullmatch(_DECIMAL_COMMA, cell) for cell in commas):
-        return column.infer_objects()
-    # Semicolons are the delimiter where the comma is the decimal mark, so there it is the point that is in doubt.
-    doubtful = "." if delimiter == ";" else ","
-    marked = [cell for cell in distinct if doubtful in cell] if doubtful == "." else commas
-    if marked and all(re.fullmatch(_THOUSANDS.format(re.escape(doubtful)), cell) for cell in marked):
-        return column.infer_objects()
-    if commas and any("." in cell for cell in distinct):
-        return column.infer_objects()
-    try:
-        return pd.to_numeric(column.str.replace(",", ".") if commas else column)
-    except ValueError:
-        return column.infer_objects()
+def _decimal_marks(cells: Sequence[str]) -> str:
+    """Give the decimal marks under which every cell is a number."""
+    return "".join(mark for mark, number in _NUMBERS.items() if all(map(number.fullmatch, cells)))
+
+
+def _settle(column: pd.Series, in_use: set[str], delimiter: str | None) -> str:
+    marked = column[column.str.contains("[.,]")] if len(column) else column
+    if marked.empty:
+        return "."
+    seen = "." if "." in marked.iloc[0] else ","
+    if (seen, delimiter) in ((".", ","), (".", None), (",", ";")):
+        return seen
+    if len(in_use) == 1:
+        return next(iter(in_use))
+    if (seen, delimiter) == (".", "\t"):
+        return seen
+    raise InputError(
+        f"In column {column.name!r}, {marked.iloc[0]!r} could be a decimal or a thousand. Save the table without "
+        "thousands separators, as xlsx or with commas between cells and decimal points."
+    )
