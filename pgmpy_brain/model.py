@@ -13,7 +13,11 @@ from pgmpy.factors.discrete import DiscreteFactor
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
+from pgmpy_brain.evidence.cross_prediction import cross_prediction
+from pgmpy_brain.evidence.dissociation import dissociation
 from pgmpy_brain.evidence.overlap import dice
+from pgmpy_brain.evidence.stability import stability
+from pgmpy_brain.evidence.thresholds import threshold_sweep
 from pgmpy_brain.exceptions import BrainWarning, InputError, ParentCapWarning, check_known, warn
 from pgmpy_brain.network import prediction
 from pgmpy_brain.network.parameters import PSEUDO_COUNTS, fit_network
@@ -143,8 +147,8 @@ class BrainBehaviorModel(BaseEstimator):
         if self.region_graph:
             check_size(len(regions))
         GraphPrior(list(used.columns), functions, self.prior, self.expert_knowledge, None, list(table.columns))
-        better = self.higher_is_better
-        better = better if isinstance(better, Mapping) else dict.fromkeys(functions, better)  # type: ignore[arg-type]
+        better: Any = self.higher_is_better
+        better = better if isinstance(better, Mapping) else dict.fromkeys(functions, better)
         check_known(better, functions, "function")
 
         complete = table[used.columns].notna().all(axis=1).to_numpy()
@@ -214,13 +218,25 @@ class BrainBehaviorModel(BaseEstimator):
             )
         return self._network
 
-    def leaf(self, function: Hashable) -> Leaf:
-        """Give one function's encoded problem, with the subjects in the order of ``table_``. For resampling."""
+    # Each takes the model as its first argument, and is documented beside its logic.
+    cross_prediction = cross_prediction
+    dissociation = dissociation
+    stability = stability
+    threshold_sweep = threshold_sweep
+
+    def leaf(self, function: Hashable, regions: pd.DataFrame | None = None) -> Leaf:
+        """Give one function's encoded problem, with the subjects of ``table_`` and optionally other ``regions``."""
         check_is_fitted(self)
         check_known([function], self.posteriors_, "function")
-        roles = (function, self.regions_, list(self.posteriors_[function].covariates))
-        settings = (self.scoring_method, self.max_indegree, self.prior, self.expert_knowledge, self.min_subjects)
-        return prepare_leaf(self._known_table(), *roles, *settings)
+        names = self.regions_ if regions is None else list(regions.columns)
+        roles = (function, names, list(self.posteriors_[function].covariates))
+        settings = (self.scoring_method, self.max_indegree, self.prior, self.expert_knowledge)
+        return prepare_leaf(self._known_table(regions), *roles, *settings, self.min_subjects)
+
+    def _without_graph(self, regions: pd.DataFrame | None = None, **changes: Any) -> Self:
+        """Fit the blankets again on the same subjects, with other regions or parameters."""
+        names = self.regions_ if regions is None else list(regions.columns)
+        return clone(self).set_params(regions=names, region_graph=False, **changes).fit(self._known_table(regions))
 
     def query(self, variables: Names, evidence: Mapping[Hashable, Any] | None = None) -> DiscreteFactor:
         """Ask a discrete network a question, by pgmpy's variable elimination.
@@ -306,18 +322,20 @@ class BrainBehaviorModel(BaseEstimator):
             ``_unadjusted``.
         """
         check_is_fitted(self)
-        unadjusted = clone(self).set_params(regions=self.regions_, covariates=(), region_graph=False)
         with warnings.catch_warnings():  # Without total damage as a covariate, the cap is expected to bind.
             warnings.simplefilter("ignore", ParentCapWarning)
-            unadjusted.fit(self._known_table())
+            unadjusted = self._without_graph(covariates=())
         shown = ["function", "region", "inclusion", "verdict", "effect"]
         return self.effects_[shown].merge(
             unadjusted.effects_[shown], on=shown[:2], suffixes=("_adjusted", "_unadjusted")
         )
 
-    def _known_table(self) -> pd.DataFrame:
+    def _known_table(self, regions: pd.DataFrame | None = None) -> pd.DataFrame:
+        table = (
+            self.table_ if regions is None else pd.concat([regions, self.table_.drop(columns=self.regions_)], axis=1)
+        )
         # Priors and expert knowledge may name columns that the model does not use.
-        return self.table_.reindex(columns=list(dict.fromkeys(self.known_columns_)))
+        return table.reindex(columns=list(dict.fromkeys([*self.known_columns_, *table.columns])))
 
     def summary(self) -> str:
         """Say what was found, in a few lines."""
