@@ -84,7 +84,7 @@ def plot_blankets(model: "BrainBehaviorModel", atlas: "Atlas") -> Figure:
             _draw_regions(figure, top - 0.25, atlas.paint(numbers), colour)
         for place, region in enumerate(regions):
             x, y = 0.05 + place % 2 * WIDTH / 2, top - 0.35 - _SLICES - _LINE * (place // 2)
-            text = f"{place + 1}   {label(region, 52)} ({probability(inclusion.at[region])})"
+            text = f"{place + 1}: {label(region, 52)} ({probability(inclusion.at[region])})"
             figure.text(x, y, text, transform=figure.dpi_scale_trans)
         top -= height
     return figure
@@ -136,7 +136,7 @@ def plot_overlap(image: Nifti1Image) -> Figure:
     points, weights = _voxels(counts, image.affine)
     for axes, cut in _slices(figure, _SLICES + 0.55, _cuts(points, np.zeros(len(points), int), weights**2)):
         plane = np.ma.masked_less_equal(cut.of(counts, image.affine), 0)
-        drawn = axes.imshow(plane, "viridis", vmin=0, vmax=max(counts.max(), 1), alpha=0.85, **_placed(cut))
+        drawn = axes.imshow(plane, "viridis", vmin=0, vmax=max(counts.max(), 1), alpha=0.75, **_placed(cut))
     scale = figure.colorbar(drawn, figure.add_axes((0.35, 0.16, 0.3, 0.035)), orientation="horizontal")
     scale.set_ticks(MaxNLocator(5, integer=True))
     scale.set_label("Subjects with a lesion")

@@ -35,7 +35,9 @@ def regions_section(model: "BrainBehaviorModel", atlas: "Atlas | None", overlap:
     if overlap is not None:
         caption = "Where the lesions are. The study can say nothing of tissue that few of them reach."
         figures.append((brain.plot_overlap(overlap), caption))
-    return Section("Regions", figures=figures)
+    bare = overlap is not None and any(found.blanket and not found.covariates for found in model.posteriors_.values())
+    caution = "Nothing was adjusted for, so a region that large lesions reach may stand in for lesion size."
+    return Section("Regions", figures=figures, finding=caution if bare else "")
 
 
 def function_section(model: "BrainBehaviorModel", function: Hashable) -> Section:
@@ -101,7 +103,10 @@ def network_section(model: "BrainBehaviorModel") -> Section:
         f"{network.BETWEEN_REGIONS}. An arrowhead marks a link that the data orient, which does not make it causal. "
         "That links run into the functions is an assumption. edge_probabilities.tsv has every link."
     )
-    figures, chains = [(network.plot_network(model), caption)], model.diagnostics_
+    chains = model.diagnostics_
+    if chains is not None and not chains.converged:
+        caption += " The chains disagree, so the links between regions are unreliable, and none has an arrowhead."
+    figures = [(network.plot_network(model), caption)]
     if chains is not None:
         verdict = "agree" if chains.converged else "disagree, so do not rely on those links"
         caption = (

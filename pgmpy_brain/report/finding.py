@@ -11,8 +11,8 @@ from pgmpy_brain.structure.leaf.effects import AGAINST, ASSUMED, FOR, INCONCLUSI
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
-_PROBABLE = 0.75
-_HEDGES = (("", 0.9), ("probably ", _PROBABLE), ("possibly ", 0.0))
+_SURE, _PROBABLE = 0.9, 0.75
+_HEDGES = (("", _SURE), ("probably ", _PROBABLE), ("possibly ", 0.0))
 CAVEAT = (
     "These are associations in this sample, and no proof of cause. Each probability is that of a region telling "
     "something about the function that the other regions do not, given the model and the regions that were measured."
@@ -90,6 +90,7 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
             f"The data can hardly tell {joined(regions)} apart; the probability that at least one of them matters is "
             f"{probability(together)}."
             for regions, together in found.groups.itertuples(index=False)
+            if found.inclusion.loc[list(regions)].max() < _SURE
         ]
     sentences += [f"{joined(tied)} have identical data." for tied in found.tied if not found.blanket.isdisjoint(tied)]
     if assumed := _members(found, ASSUMED):
@@ -111,6 +112,8 @@ def _the_rest(found: BlanketPosterior) -> list[str]:
         INCONCLUSIVE: "no clear evidence on {}",
         UNTESTABLE: "too little variation to test {}",
     }
-    parts = [phrase.format(f"{counts[verdict]:,}") for verdict, phrase in phrases.items() if verdict in counts]
     others = counted(counts.sum(), "other region" if found.blanket else "region")
+    if len(counts) == 1 and counts.index[0] in phrases:
+        return [f"There is {phrases[counts.index[0]].format(f'the {others}')}."]
+    parts = [phrase.format(f"{counts[verdict]:,}") for verdict, phrase in phrases.items() if verdict in counts]
     return [f"Of the {others}, there is {joined(parts)}."] if parts else []

@@ -91,5 +91,5 @@ def _region_graph(model: "BrainBehaviorModel") -> list[str]:
         f"Edges between regions were sampled by {chains.n_chains} Markov chains of {chains.n_moves:,} moves each"
         f"{', over screened parent sets' if chains.screened else ''}; the largest Monte Carlo standard error of an "
         f"edge probability was {chains.standard_error:.3f}"
-        f"{'' if chains.converged else f', which missed the tolerance of {chains.tolerance:g}'}."
+        f"{'' if chains.converged else f', which missed the tolerance of {chains.tolerance:.2g}'}."
     ]

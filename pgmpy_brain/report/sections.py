@@ -1,5 +1,6 @@
 """A part of a report."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -32,7 +33,7 @@ class Section:
 
     title: str
     text: list[str] = field(default_factory=list)
-    figures: "list[tuple[Figure, str]]" = field(default_factory=list)
+    figures: "Sequence[tuple[Figure, str]]" = field(default_factory=list)
     tables: "list[tuple[DataFrame, str]]" = field(default_factory=list)
     finding: str = ""
     methods: str = ""

@@ -26,8 +26,11 @@ def analyse(study: Study, settings: Mapping[str, Any], folder: Path) -> BrainBeh
     write_results(model, folder, account)
     if study.atlas is not None:
         _write_maps(model, study.atlas, folder)
-    sections = [*run_checks(study, model, folder), *study.sections]
-    write_report(folder, model, account, sections, study.atlas, study.overlap)
+    # Warnings about the inputs join the model's, which the report points to from its first screen.
+    warned = [text for section in study.sections if section.title.startswith("Warnings") for text in section.text]
+    sections = [section for section in study.sections if not section.title.startswith("Warnings")]
+    sections = [*run_checks(study, model, folder), *sections]
+    write_report(folder, model, account | {"warnings": warned}, sections, study.atlas, study.overlap)
     return model
 
 

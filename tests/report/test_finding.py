@@ -22,7 +22,7 @@ def test_a_clear_association_is_stated_with_its_adjustment():
     table = loads().eval("F = F - 2 * A + D")
     lead, rest = finding(fit(table, covariates="D"))[0].split("\n")
     assert lead == "F is associated with A (probability >0.99), after adjusting for D."
-    assert rest.startswith("Of the 2 other regions")
+    assert rest == "There is evidence against the 2 other regions."
 
 
 @pytest.mark.parametrize(("inclusion", "words"), [(0.92, "is associated"), (0.8, "is probably"), (0.6, "is possibly")])

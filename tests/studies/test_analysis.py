@@ -5,6 +5,7 @@ import pytest
 
 from pgmpy_brain import simulate
 from pgmpy_brain.imaging import Atlas
+from pgmpy_brain.report import Section
 from pgmpy_brain.studies import checks
 from pgmpy_brain.studies.analysis import analyse
 from pgmpy_brain.studies.table import Study
@@ -48,6 +49,14 @@ def test_a_confound_is_shown_and_costly_checks_are_named_as_skipped(tmp_path, mo
     table = table.eval("A = A + 2 * size").eval("F = F + 2 * size + B")
     analyse(Study(table, ["F"], ["A", "B"], ["size"]), {}, tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "before relying on this" not in page
     assert "evidence for A only without adjustment" in page
     assert "model.cross_prediction(), model.stability()" in page
     assert not list(tmp_path.glob("stability*")) and len(read(tmp_path / "adjusted_and_unadjusted.tsv")) == 2
+
+
+def test_a_warning_about_the_inputs_is_flagged_beside_the_finding(tmp_path):
+    sections = [Section("Warnings about the inputs", ["A mask is mirrored."])]
+    analyse(Study(simulate.study("a").table, ["Fa"], ["R1", "R2"], [], sections=sections), {}, tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.index("before relying on this") < page.index("Figure 1.") < page.index("A mask is mirrored.")
