@@ -3,14 +3,20 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.tables.columns import why_not_a_variable
+from pgmpy_brain.tables.columns import check_spelling, why_not_a_variable
 from pgmpy_brain.tables.conditions import define, matching, where
 from pgmpy_brain.tables.reading import read_table
+
+if TYPE_CHECKING:
+    from nibabel import Nifti1Image
+
+    from pgmpy_brain.imaging import Atlas, RegionStates
+    from pgmpy_brain.report.sections import Section
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,11 @@ class Study:
     notes: list[str] = field(default_factory=list)  # sentences for the summary and the methods paragraph
     sources: Mapping[str, Any] = field(default_factory=dict)  # files and options, for results.json
     damage: str = "high"
+    atlas: "Atlas | None" = None  # whose names are the regions, for brain maps
+    overlap: "Nifti1Image | None" = None  # how many subjects have each voxel lesioned
+    measures: pd.DataFrame | None = None  # the loads or volumes that ``states`` cut into the table's regions
+    states: "RegionStates | None" = None  # unfitted, so that cross-validation can refit it
+    sections: "list[Section]" = field(default_factory=list)  # further parts of the report
 
 
 def behaviour(table: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, set[str], dict[str, list[Hashable]]]:
@@ -59,6 +70,8 @@ def assemble(regions: pd.DataFrame, variables: pd.DataFrame, design: Design, **a
         raise InputError(f"{name!r} names both a region and a function or covariate. Give the latter another name.")
     names, n_functions = list(variables.columns), len(design.functions)
     table = pd.concat([regions.loc[variables.index], variables], axis=1)
+    for _, column in table.items():
+        check_spelling(column)
     return Study(table, names[:n_functions], list(regions.columns), names[n_functions:], **account)
 
 

@@ -1,6 +1,7 @@
 """What a column holds: states, numbers, or something that is no variable at all."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable
 
 import numpy as np
@@ -75,6 +76,15 @@ def numbers(column: pd.Series) -> pd.Series:
             f"{str(cell)!r}. Write it as a plain number, or empty the cell to leave that subject out."
         )
     return parsed
+
+
+def check_spelling(column: pd.Series) -> None:
+    """Refuse typed text in which one state is spelt two ways, since each spelling would count as a state."""
+    spellings: dict[str, str] = {}
+    for state in column.dropna().unique() if types.is_string_dtype(column.dtype) else ():
+        first = spellings.setdefault(unicodedata.normalize("NFKC", str(state)).casefold().rstrip(". "), state)
+        if first != state:
+            raise InputError(f"Column {column.name!r} has both {first!r} and {state!r}. Spell each state one way.")
 
 
 def complete_rows(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.tables.columns import is_number, numbers
+from pgmpy_brain.tables.columns import check_spelling, is_number, numbers
 
 _OPERATORS = {
     ">=": operator.ge,
@@ -32,6 +32,7 @@ def condition(table: pd.DataFrame, text: str) -> pd.Series:
     check_known([name], table.columns)
     column, compare = table[name], _OPERATORS[sign[0]]
     if sign[0] in ("==", "!=") and not is_number(column):
+        check_spelling(column)
         check_known([value], column.dropna().astype(str).unique(), f"value of {name!r} named")
         return compare(column.astype(str), value).astype("boolean").mask(column.isna())
     if pd.isna(number := pd.to_numeric(value, errors="coerce")):

@@ -17,11 +17,13 @@ from pgmpy_brain.tables.writing import unguarded
 
 MAX_BYTES = 2**30
 _MISSING = ["", "n/a", "N/A", "NA", "na", "NaN", "nan", "NAN", "#N/A", "<NA>", "null", "NULL", "."]
+_SUMMARY_ROW = "(grand )?total:?|sum|mean|average|median|sd|std"
+_SPACES = " \u00a0\u202f"
 _NUMBERS = {
     mark: re.compile(
         rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?", re.ASCII
     )
-    for mark, group in (".,", ",.")
+    for mark, group in ((".", "," + _SPACES), (",", "." + _SPACES))
 }
 
 
@@ -120,6 +122,8 @@ def _indexed(table: pd.DataFrame, id_column: str | int | None) -> pd.DataFrame:
     check_known([name], table.columns)
     for row in table.index[table[name].isin(_MISSING)]:
         raise InputError(f"Row {row} has no {name!r}. Fill it in, or remove the row.")
+    for row in table.index[table[name].str.fullmatch(_SUMMARY_ROW, case=False)]:
+        raise InputError(f"Row {row} ({table[name][row]!r}) sums up the others, and is no subject. Remove it.")
     if len(repeated := table[name][table[name].duplicated()].unique()):
         raise InputError(f"{name!r} repeats {listing(repeated)}. Keep one row for each subject.")
     return table.astype({name: str}).set_index(name)
@@ -135,8 +139,8 @@ def _typed(table: pd.DataFrame, delimiter: str | None) -> pd.DataFrame:
         mark = marks[name]
         if mark == ".,":
             mark = _settle(column.dropna(), in_use, delimiter)
-        if (mark and "," in "".join(column.dropna())) or mark == ",":
-            column = column.str.replace("," if mark == "." else ".", "").str.replace(",", ".")
+        if mark and re.search(f"[,{_SPACES}]" if mark == "." else ".", "".join(column.dropna())):
+            column = column.str.replace(f"[^-+\\deE{mark}]", "", regex=True).str.replace(",", ".")
         columns[name] = pd.to_numeric(column) if mark else column.infer_objects()
     return pd.DataFrame(columns, table.index)
 

@@ -63,6 +63,7 @@ def test_a_workbook_with_a_title(tmp_path):
         ("ID,load\n", "no header with rows"),
         ("a;b\n1.234;1\n987;2\n", "'1.234' could be a decimal or a thousand"),
         ('a,b\n"1,234",1\n987,2\n', "'1,234' could be a decimal or a thousand"),
+        (CLEAN + "Total,0.75,,15\n", "Row 5 .*no subject"),
         ("", "no header with rows"),
     ],
 )
@@ -89,6 +90,7 @@ def test_a_text_cell_matters_only_when_its_column_is_used(tmp_path):
         ("a;b\n1.234;1,5\n987;2\n", 1234),
         ("a;b\n1.234;1.5\n987;2\n", 1.234),
         ("a;b\n1,234;1\n987;2\n", 1.234),
+        ("a;b\n1\u00a0234,5;1\n987;2\n", 1234.5),
         ("a;b\n1.234,5;1\n987;2\n", 1234.5),
         ('a,b\n"1,234",1.5\n987,2\n', 1234),
         ('a,b\n1.234,"1,5"\n987,2\n', 1.234),
@@ -129,3 +131,8 @@ def test_conditions_keep_missing_values_missing():
 def test_a_wrong_condition_is_named_and_never_run(text, message):
     with pytest.raises(InputError, match=message):
         condition(EXPECTED, text)
+
+
+def test_a_state_spelt_two_ways_is_named():
+    with pytest.raises(InputError, match="both 'M' and 'm'"):
+        condition(pd.DataFrame({"sex": ["M", "F", "m"]}), "sex==M")

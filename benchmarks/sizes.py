@@ -1,0 +1,101 @@
+"""The table functions and commands at a small, a usual and a tenfold size; start-up; and the largest study."""
+
+import json
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import Row, duration, process, seconds
+from pgmpy_brain import (
+    BrainBehaviorModel,
+    MemoizedK2,
+    bayes_factor,
+    blanket_posterior,
+    compare_hypotheses,
+    read_table,
+    simulate,
+)
+
+FUNCTIONS = ["Fa", "Fb"]
+SIZES = ((10, 50), (48, 200), (48, 2000))  # regions, subjects
+
+
+def calls(table: pd.DataFrame, path: Path) -> dict[str, float]:
+    model, regions = BrainBehaviorModel(FUNCTIONS), table.columns[:-2]
+    rivals = {region: [(region, "Fa")] for region in regions}
+    times = {"BrainBehaviorModel.fit": seconds(lambda: model.fit(table), 1)}
+    work = {
+        "read_table": lambda: read_table(path),
+        "MemoizedK2(data)": lambda: MemoizedK2(table),
+        "blanket_posterior": lambda: blanket_posterior(table, "Fa", regions),
+        "bayes_factor": lambda: bayes_factor(table, rivals["R1"], rivals["R2"]),
+        "compare_hypotheses": lambda: compare_hypotheses(table, rivals),
+        "query": lambda: model.query("Fa", {"R1": 1}),
+        "predict": lambda: model.predict(table),
+    }
+    return times | {name: seconds(call) for name, call in work.items()}
+
+
+def command(path: Path) -> tuple[float, float]:
+    return process(
+        "-m", "pgmpy_brain", "table", path, "--function", "Fa", "--function", "Fb", "--out", path.parent / "out"
+    )
+
+
+def start_up(folder: Path) -> Iterator[Row]:
+    taken = min(process("-m", "pgmpy_brain", "--help")[0] for _ in range(3))
+    yield Row("`--help`", duration(taken), "≤ 0.5 s", taken <= 0.5)
+    ours, theirs = (
+        min(process("-c", statement)[0] for _ in range(2))
+        for statement in (
+            "from pgmpy_brain import BrainBehaviorModel",
+            "from pgmpy.causal_discovery import HillClimbSearch",
+        )
+    )
+    yield Row("Importing `BrainBehaviorModel`", duration(ours), peer=f"pgmpy `HillClimbSearch`: {duration(theirs)}")
+    demo = ("-m", "pgmpy_brain", "demo", "--out", folder / "demo")
+    (cold, _), (warm, megabytes) = (process(*demo, NUMBA_CACHE_DIR=str(folder / "cache")) for _ in range(2))
+    yield Row("Compiling, on the first run of the demo", duration(cold - warm), "≤ 30 s", cold - warm <= 30)
+    yield Row("`pgmpy-brain demo`", f"{duration(warm)}, {megabytes:.0f} MB", "≤ 30 s", warm <= 30)
+
+
+def continuous() -> Row:
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 150)).cumsum(axis=1).clip(0))
+    table["F"] = table[[10, 70, 140]].sum(axis=1) + rng.normal(0, 8, 300)
+    taken = seconds(lambda: blanket_posterior(table, "F", max_indegree=3, n_jobs=1))
+    return Row("`blanket_posterior`, 150 continuous regions, up to 3 parents", duration(taken), "< 1 s", taken < 1)
+
+
+def largest(folder: Path) -> Row:
+    study = simulate.study("d", 10_000, 400, seed=20_000)
+    study.table.to_csv(folder / "large.csv", index=False)
+    taken, megabytes = command(folder / "large.csv")
+    results = json.loads((folder / "out/results.json").read_text(encoding="utf-8"))
+    agreed = "agree" if results["region_graph"]["converged"] else "disagree, and say so"
+    dice = simulate.dice(results["markov_blankets"], study.blankets)
+    measured = f"{duration(taken)}, {megabytes:,.0f} MB; Dice {dice:.2f}; chains {agreed}"
+    return Row(
+        "`pgmpy-brain table`, 400 regions x 10,000", measured, "≤ 300 s, 4 GB", taken <= 300 and megabytes <= 4096
+    )
+
+
+def run(quick: bool) -> Iterator[Row]:
+    BrainBehaviorModel(FUNCTIONS).fit(simulate.study("b").table)
+    with tempfile.TemporaryDirectory() as name:
+        folder, times, commands = Path(name), [], []
+        for n_regions, n_subjects in SIZES[: 1 if quick else None]:
+            table = simulate.study("d", n_subjects, n_regions, seed=20_000).table
+            table.to_csv(folder / "table.csv", index=False)
+            times.append(calls(table, folder / "table.csv"))
+            commands.append(command(folder / "table.csv"))
+        for call in times[0]:
+            yield Row(f"`{call}`", " / ".join(duration(taken[call]) for taken in times))
+        yield Row("`pgmpy-brain table`", " / ".join(f"{duration(taken)}, {size:.0f} MB" for taken, size in commands))
+        yield continuous()
+        yield from start_up(folder)
+        if not quick:
+            yield largest(folder)
