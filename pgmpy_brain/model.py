@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import networkx as nx
@@ -13,20 +14,24 @@ from pgmpy.factors.discrete import DiscreteFactor
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
+from pgmpy_brain import report
+from pgmpy_brain.evidence.adjustment import compare_adjustment
 from pgmpy_brain.evidence.cross_prediction import cross_prediction
 from pgmpy_brain.evidence.dissociation import dissociation
 from pgmpy_brain.evidence.overlap import dice
+from pgmpy_brain.evidence.query_interval import query_interval
 from pgmpy_brain.evidence.stability import stability
 from pgmpy_brain.evidence.thresholds import threshold_sweep
-from pgmpy_brain.exceptions import BrainWarning, InputError, ParentCapWarning, check_known, warn
+from pgmpy_brain.exceptions import BrainWarning, InputError, check_known, warn
 from pgmpy_brain.network import prediction
 from pgmpy_brain.network.parameters import PSEUDO_COUNTS, fit_network
 from pgmpy_brain.network.query import query
 from pgmpy_brain.storage.folder import staged
 from pgmpy_brain.storage.results import write_results
+from pgmpy_brain.storage.saved_model import read_model
 from pgmpy_brain.structure.blanket import DEFAULT_ALPHA, Names, blanket_posterior, prepare_leaf, region_names
 from pgmpy_brain.structure.encoding import canonical
-from pgmpy_brain.structure.graph import MAX_MOVES, GraphPosterior, as_dag, check_size, graph_posterior
+from pgmpy_brain.structure.graph import GraphPosterior, as_dag, check_size, graph_posterior
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.priors import DEFAULT_PRIOR, GraphPrior, Prior
 from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
@@ -55,8 +60,8 @@ class BrainBehaviorModel(BaseEstimator):
         Probability tables under K2's prior, or by maximum likelihood as in the paper.
     region_graph : bool, default True
         False skips the edges between regions. Blankets, effects and predictions do not depend on them.
-    max_moves : int, default 1,000,000
-        The budget of each chain over the region graph.
+    max_moves : int, optional
+        The budget of each chain over the region graph, as for `GibbsSearch.estimate`.
 
     Attributes
     ----------
@@ -116,7 +121,7 @@ class BrainBehaviorModel(BaseEstimator):
         higher_is_better: bool | Mapping[Hashable, bool] | None = None,
         parameters: str = "posterior_mean",
         region_graph: bool = True,
-        max_moves: int = MAX_MOVES,
+        max_moves: int | None = None,
     ) -> None:
         self.functions = functions
         self.regions = regions
@@ -219,8 +224,10 @@ class BrainBehaviorModel(BaseEstimator):
         return self._network
 
     # Each takes the model as its first argument, and is documented beside its logic.
+    compare_adjustment = compare_adjustment
     cross_prediction = cross_prediction
     dissociation = dissociation
+    query_interval = query_interval
     stability = stability
     threshold_sweep = threshold_sweep
 
@@ -312,24 +319,6 @@ class BrainBehaviorModel(BaseEstimator):
         values = prediction.encode_like(leaf.columns, [*regions, *leaf.covariates], table)
         return prediction.predict(leaf, regions, values, PSEUDO_COUNTS[self.parameters])
 
-    def compare_adjustment(self) -> pd.DataFrame:
-        """Set each region's results beside those without the covariates, on the same subjects.
-
-        Returns
-        -------
-        pandas.DataFrame
-            One row a function and region, with ``inclusion``, ``verdict`` and ``effect`` both ``_adjusted`` and
-            ``_unadjusted``.
-        """
-        check_is_fitted(self)
-        with warnings.catch_warnings():  # Without total damage as a covariate, the cap is expected to bind.
-            warnings.simplefilter("ignore", ParentCapWarning)
-            unadjusted = self._without_graph(covariates=())
-        shown = ["function", "region", "inclusion", "verdict", "effect"]
-        return self.effects_[shown].merge(
-            unadjusted.effects_[shown], on=shown[:2], suffixes=("_adjusted", "_unadjusted")
-        )
-
     def _known_table(self, regions: pd.DataFrame | None = None) -> pd.DataFrame:
         table = (
             self.table_ if regions is None else pd.concat([regions, self.table_.drop(columns=self.regions_)], axis=1)
@@ -346,7 +335,40 @@ class BrainBehaviorModel(BaseEstimator):
         return "\n".join([*lines, f"Region graph: {self.diagnostics_ or 'not sampled'}"])
 
     def save(self, out: str | PathLike[str]) -> None:
-        """Write the results into a folder. If that fails, what the folder held is left whole."""
+        """Write the results, the model and report.html into a folder. If that fails, what it held is left whole.
+
+        model.json holds the analysed table with its subject IDs: share it only where you may share the data.
+        """
         check_is_fitted(self)
         with staged(out) as folder:
             write_results(self, folder, {})
+            report.write_report(folder, self, {})
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str]) -> Self:
+        """Restore a model from `save`'s folder, or a command's ``--out``. Nothing is refitted, and no code is run.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from pgmpy_brain import simulate
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("a").table).save(folder)
+        ...     BrainBehaviorModel.load(folder).markov_blankets_
+        {'Fa': {'R1'}, 'Fb': {'R2'}}
+        """
+        parameters, results = read_model(Path(folder))
+        check_known(parameters, cls().get_params(), f"setting, as saved in {folder}, named")
+        model = cls(**parameters)
+        model.__dict__.update(results)
+        model._derive()
+        return model
+
+    def _repr_html_(self) -> str:
+        return report.summary_html(self) if hasattr(self, "posteriors_") else super()._repr_html_()
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        # Notebooks ask this first, and scikit-learn's would answer with its diagram of the parameters.
+        if not hasattr(self, "posteriors_"):
+            return super()._repr_mimebundle_(**options)
+        return {"text/plain": self.summary(), "text/html": self._repr_html_()}

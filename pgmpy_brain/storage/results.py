@@ -13,15 +13,14 @@ import pandas as pd
 
 from pgmpy_brain.network.files import write_network
 from pgmpy_brain.network.parameters import NoNetworkError
+from pgmpy_brain.storage.saved_model import EDGE_LISTS, FORMAT_VERSION, write_model
 from pgmpy_brain.structure.blanket import BlanketPosterior
 from pgmpy_brain.tables.writing import write_table
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
-FORMAT_VERSION = 1
 _PACKAGES = ("pgmpy-brain", "pgmpy", "numpy", "scipy", "pandas", "numba", "scikit-learn", "nibabel", "nilearn")
-_EDGE_LISTS = ("required_edges", "forbidden_edges", "search_space", "temporal_order")
 
 
 def versions() -> dict[str, str]:
@@ -35,8 +34,8 @@ def write_json(content: Mapping[str, Any], path: Path) -> None:
     path.write_text(text + "\n", encoding="utf-8")
 
 
-def write_results(model: "BrainBehaviorModel", folder: Path, study: Mapping[str, Any]) -> None:
-    """Write results.json, the tables and the network. ``study`` says where the model's table came from."""
+def write_results(model: "BrainBehaviorModel", folder: Path, account: Mapping[str, Any]) -> None:
+    """Write results.json, model.json, the tables and the network. ``account`` says how the table was made."""
     diagnostics = model.diagnostics_
     shown = ("converged", "standard_error", "worst_edge", "tolerance", "n_chains", "n_moves", "screened")
     results = {
@@ -46,11 +45,12 @@ def write_results(model: "BrainBehaviorModel", folder: Path, study: Mapping[str,
         "left_out_for_missing_values": model.left_out_,
         "region_graph": diagnostics and {name: getattr(diagnostics, name) for name in shown},
         "warnings": model.warnings_,
-        "study": study,
+        "study": account,
         "settings": model.get_params(deep=False),
         "versions": versions(),
     }
     write_json(results, folder / "results.json")
+    write_model(model, folder)
     write_table(model.inclusion_, folder / "inclusion.tsv")
     write_table(model.effects_, folder / "effects.tsv", index=False)
     write_table(model.edge_probabilities_.rename_axis("parent"), folder / "edge_probabilities.tsv")
@@ -87,5 +87,5 @@ def _plain(value: Any) -> Any:
     if value is None or isinstance(value, str | int):
         return value
     if hasattr(value, "required_edges"):
-        return _plain({name: getattr(value, name) for name in _EDGE_LISTS})
+        return _plain({name: getattr(value, name) for name in EDGE_LISTS})
     return type(value).__name__ if hasattr(value, "local_score") else str(value)

@@ -1,0 +1,37 @@
+"""What the covariates change."""
+
+import warnings
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from pgmpy_brain.exceptions import ParentCapWarning
+
+if TYPE_CHECKING:
+    from pgmpy_brain.model import BrainBehaviorModel
+
+
+def compare_adjustment(model: "BrainBehaviorModel") -> pd.DataFrame:
+    """Set each region's results beside those without the covariates, on the same subjects.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row a function and region, with ``inclusion``, ``verdict`` and ``effect`` both ``_adjusted`` and
+        ``_unadjusted``.
+
+    Examples
+    --------
+    >>> from pgmpy_brain import BrainBehaviorModel, simulate
+    >>> model = BrainBehaviorModel("Fa", regions=["R4", "R6"], covariates=["R5"])
+    >>> both = model.fit(simulate.study("b", n_subjects=1000).table).compare_adjustment().set_index("region")
+    >>> both.loc["R4", ["verdict_adjusted", "verdict_unadjusted"]].tolist()
+    ['evidence against', 'evidence for']
+    """
+    check_is_fitted(model)
+    with warnings.catch_warnings():  # Without total damage as a covariate, the cap is expected to bind.
+        warnings.simplefilter("ignore", ParentCapWarning)
+        unadjusted = model._without_graph(covariates=())
+    shown = ["function", "region", "inclusion", "verdict", "effect"]
+    return model.effects_[shown].merge(unadjusted.effects_[shown], on=shown[:2], suffixes=("_adjusted", "_unadjusted"))
