@@ -16,7 +16,7 @@ from scipy import ndimage
 from pgmpy_brain.exceptions import check_known
 from pgmpy_brain.imaging.images import load_image
 from pgmpy_brain.report.finding import ranked
-from pgmpy_brain.report.style import GREY, PALETTE, WIDTH, Figure, colour_of, label, styled
+from pgmpy_brain.report.style import GREY, INK, PALETTE, WIDTH, Figure, colour_of, label, styled
 from pgmpy_brain.report.wording import probability
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class _Cut(NamedTuple):
 
 @styled
 def plot_blankets(model: "BrainBehaviorModel", atlas: "Atlas") -> Figure:
-    """Draw each function's blanket on the MNI template.
+    """Draw each function's blanket on the MNI template, in a colour that is paler the less probable a region is.
 
     Parameters
     ----------
@@ -81,7 +81,7 @@ def plot_blankets(model: "BrainBehaviorModel", atlas: "Atlas") -> Figure:
         figure.text(0.05, top - 0.2, title, color=colour, weight="bold", size=10, transform=figure.dpi_scale_trans)
         if regions:
             numbers = pd.Series(range(1, len(regions) + 1), pd.Index(regions, tupleize_cols=False))
-            _draw_regions(figure, top - 0.25, atlas.paint(numbers), colour)
+            _draw_regions(figure, top - 0.25, atlas.paint(numbers), colour, inclusion.loc[regions].to_numpy())
         for place, region in enumerate(regions):
             x, y = 0.05 + place % 2 * WIDTH / 2, top - 0.35 - _SLICES - _LINE * (place // 2)
             text = f"{place + 1}: {label(region, 52)} ({probability(inclusion.at[region])})"
@@ -109,7 +109,7 @@ def plot_cuboids(label_image: Nifti1Image) -> Figure:
     <Figure ...>
     """
     figure = Figure((WIDTH, _SLICES))
-    _draw_regions(figure, _SLICES, load_image(label_image), PALETTE[1])
+    _draw_regions(figure, _SLICES, load_image(label_image), PALETTE[1], np.ones(1))
     return figure
 
 
@@ -207,18 +207,21 @@ def _slices(figure: Figure, top: float, cuts: list[_Cut]) -> Iterator[tuple[Axes
         left += width
 
 
-def _draw_regions(figure: Figure, top: float, image: Nifti1Image, colour: str) -> None:
+def _draw_regions(figure: Figure, top: float, image: Nifti1Image, colour: str, strengths: np.ndarray) -> None:
+    """Fill the labels 1, 2, ... as strongly as given. The last strength serves for all higher labels."""
     labels = _values(image, np.int32)
     points, regions = _voxels(labels, image.affine)
     for axes, cut in _slices(figure, top, _cuts(points, regions, np.ones(len(points)))):
         plane = cut.of(labels, image.affine)
         inside = (plane > 0) & (ndimage.grey_erosion(plane, 3) == ndimage.grey_dilation(plane, 3))
         paint = np.tile(to_rgba(colour), (*plane.shape, 1))
-        paint[..., 3] = np.where(inside, 0.6, plane > 0)
+        paint[..., 3] = np.where(inside, 0.7 * strengths.take(plane - 1, mode="clip"), plane > 0)
         axes.imshow(paint, **_placed(cut))
         for number in np.unique(plane[(plane > 0) & (plane <= MAX_NUMBERED)]):
             depth = ndimage.gaussian_filter(ndimage.distance_transform_edt(plane == number), 1) * (plane == number)
             y, x = np.unravel_index(depth.argmax(), depth.shape)
             if depth.max() >= 2:  # A number would hide a sliver.
                 place = (x + cut.extent[0], y + cut.extent[2])
-                axes.annotate(str(number), place, ha="center", va="center", size=8, weight="bold", color="white")
+                roomy, dark = depth.max() > 6, strengths.take(number - 1, mode="clip") > 0.7
+                style: dict[str, Any] = {"size": 8 if roomy else 6, "color": "white" if roomy and dark else INK}
+                axes.annotate(str(number), place, ha="center", va="center", weight="bold", **style)

@@ -25,7 +25,7 @@ def regions_section(model: "BrainBehaviorModel", atlas: "Atlas | None", overlap:
     """Show where the blankets are, and how probable each region is."""
     figures = []
     if atlas is not None and any(model.markov_blankets_.values()):
-        caption = "The regions reported, with their probabilities, on the MNI template. L is the subject's left."
+        caption = "The regions reported, paler the less probable, on the MNI template. L is the subject's left."
         figures.append((brain.plot_blankets(model, atlas), caption))
     caption = (
         "The probability that each of the leading regions belongs to a function's Markov blanket: the regions that, "

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 _SURE, _PROBABLE = 0.9, 0.75
 _HEDGES = (("", _SURE), ("probably ", _PROBABLE), ("possibly ", 0.0))
 CAVEAT = (
-    "These are associations in this sample, and no proof of cause. Each probability is that of a region telling "
-    "something about the function that the other regions do not, given the model and the regions that were measured."
+    "These are associations in this sample, and no proof of cause. A probability is that of a region telling "
+    "something about the function that the other measured regions do not. Evidence against a region means that it "
+    "adds nothing to them, and not that it is unrelated."
 )
 
 
@@ -54,7 +55,9 @@ def _leads(found: BlanketPosterior) -> list[tuple[Hashable, float]]:
 def _graded(leads: list[tuple[Hashable, float]]) -> str:
     """Hedge each association as much as its probability asks."""
     clauses: list[str] = []
-    for hedge, alike in groupby(leads, lambda lead: next(word for word, least in _HEDGES if lead[1] >= least)):
+    for hedge, alike in groupby(
+        leads, lambda lead: next(word for word, least in _HEDGES if round(lead[1], 2) >= least)
+    ):
         listed = _with_probabilities(alike, "" if clauses else "probability ")
         clauses.append(f"{hedge}{'' if clauses else 'associated '}with {listed}")
     return ", and ".join(clauses)
@@ -96,9 +99,10 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
     if assumed := _members(found, ASSUMED):
         sentences.append(f"Prior knowledge, and not the data, put in {joined(assumed)}.")
     if better := [region for region in chosen if effects.at[region, "better_with_damage"]]:
+        sides = joined(f"{region} ({effects.at[region, 'contrast']})".removesuffix(" (per unit)") for region in better)
         sentences.append(
-            f"Damage to {joined(better)} goes with a better outcome once the rest is allowed for, which does not show "
-            "that it helps."
+            f"With the rest held equal, the outcome is better on the side taken for damage in {sides}. "
+            "That does not show that damage helps."
         )
     if found.cap_binds:
         sentences.append(f"More regions may matter than the {found.max_indegree} that were allowed together.")

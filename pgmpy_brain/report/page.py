@@ -38,7 +38,7 @@ def write_page(
     title : str
         The page's heading.
     finding : list of str
-        The opening paragraphs. If one has several lines, its first is set large.
+        The opening paragraphs. The first line is set large, as is the first of any paragraph that has two.
     sections : list of Section
         What follows.
     methods : str
@@ -56,6 +56,8 @@ def write_page(
     ...     [path.name for path in Path(folder).iterdir()]
     ['report.html']
     """
+    if finding and "\n" not in finding[0]:
+        finding = [f"{finding[0]}\n", *finding[1:]]
     finding = [*finding, " ".join(section.finding for section in sections if section.finding)]
     methods = " ".join(filter(None, [methods, *(section.methods for section in sections), software()]))
     texts = {"title": title, "about": about, "finding": filter(None, finding), "caveat": caveat, "methods": methods}

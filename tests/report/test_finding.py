@@ -52,7 +52,7 @@ def test_untestable_regions_a_binding_cap_and_a_better_outcome_are_said():
     model.posteriors_["F"] = replace(model.posteriors_["F"], cap_binds=True)
     (text,) = finding(model)
     assert "too little variation to test 1" in text
-    assert "Damage to A goes with a better outcome" in text
+    assert "better on the side taken for damage in A." in text
     assert "More regions may matter" in text
     assert "fewer than 5 subjects differed from the commonest value were not tested (1 of 4)" in methods(model, [])
 
