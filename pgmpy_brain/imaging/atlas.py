@@ -47,9 +47,9 @@ class Atlas:
     Examples
     --------
     >>> image = nib.Nifti1Image(np.array([0, 17, 53, 99], np.uint8).reshape(4, 1, 1), np.eye(4))
-    >>> atlas = Atlas.load(image, labels={17: "Left-Hippocampus", 53: "Right-Hippocampus"})
+    >>> atlas = Atlas.load(image, labels={17: "Left-Hippocampus", 53: "Right-Hippocampus", 99: "Pons"})
     >>> atlas.names
-    {17: 'Left-Hippocampus', 53: 'Right-Hippocampus', 99: '99'}
+    {17: 'Left-Hippocampus', 53: 'Right-Hippocampus', 99: 'Pons'}
     >>> atlas.merge_sides().paint({"Hippocampus": 0.5}).get_fdata().ravel().tolist()
     [0.0, 0.5, 0.5, 0.0]
     """

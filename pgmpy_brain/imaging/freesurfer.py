@@ -1,30 +1,17 @@
-"""FreeSurfer's stats files and tables, and which of their columns are brain tissue."""
+"""FreeSurfer's stats files and tables."""
 
 import re
-from collections.abc import Hashable
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, listing
+from pgmpy_brain.imaging.anatomy import is_intracranial
 from pgmpy_brain.imaging.images import natural_order
-from pgmpy_brain.tables.columns import is_id_name
 from pgmpy_brain.tables.reading import read_table
 
 _TABLE_CORNER = re.compile(r"Measure:\w+|[lr]h\.[\w.]+\.\w+")
-_INTRACRANIAL = re.compile(r"e?tiv|s?icv|e?ticv|(estimated)?(total)?intracranial(vol(ume)?)?")
-_NOT_TISSUE = {
-    "not brain tissue, or enlarged by atrophy": re.compile(
-        r"ventricle|latvent|csf|cerebrospinal|choroid(?!al)|vessel|hypointens|hyperintens|wmh|lesion|unknown|fissure"
-        r"|chiasm|unsegmented|background"
-    ),
-    "a total or a measure of the whole head": re.compile(
-        r"^(brainseg|brainmask|brainvol|mask|supratentorial|subcortgray|total|[lr]h(cortex|cerebralwhitematter|"
-        r"corticalwhitematter)vol$|(cortex|cerebralwhitematter|corticalwhitematter)vol$|nwbv$|asf$)"
-        r"|surfaceholes|meanthickness|whitesurfarea|numvert|wholebrain"
-    ),
-}
 
 
 def read_freesurfer(source: str | PathLike[str], parcellation: str = "aparc") -> pd.DataFrame:
@@ -86,18 +73,14 @@ def is_stats_file(path: Path) -> bool:
         return file.read(1) == b"#"
 
 
-def read_volume_table(path: Path, id_column: str | None = None) -> pd.DataFrame:
-    """Read any table of volumes. In FreeSurfer's own, the IDs stand under the name of the measure."""
+def read_volume_table(path: Path, id_column: str | None = None, parcellation: str = "aparc") -> pd.DataFrame:
+    """Read FreeSurfer's output or any other table of volumes, with ``id_column`` as its IDs if it has that column."""
     if path.is_dir() or is_stats_file(path):
-        return read_freesurfer(path)
+        return read_freesurfer(path, parcellation)
     table = read_table(path)
-    if len(table.columns) and _TABLE_CORNER.fullmatch(str(table.columns[0])):
+    if any(_TABLE_CORNER.fullmatch(str(name)) for name in table.columns[:1]):
         return read_freesurfer(path)
-    return (
-        read_table(path, id_column)
-        if id_column in table.columns or (id_column and not is_id_name(table.index.name))
-        else table
-    )
+    return read_table(path, id_column) if id_column in table.columns else table
 
 
 def _read_stats(path: Path) -> tuple[str, dict[str, float]]:
@@ -109,7 +92,7 @@ def _read_stats(path: Path) -> tuple[str, dict[str, float]]:
                 rows += [line.split()] if line.strip() else []
             elif words := line[1:].split():
                 notes[words[0]] = words[1:]
-                if words[0] == "Measure" and any(map(is_intracranial, words[1:3])):
+                if words[0] == "Measure" and any(map(is_intracranial, words[1:3])) and "eTIV" not in head:
                     head["eTIV"] = float(line.split(",")[-2])
         table = [dict(zip(notes["ColHeaders"], row, strict=True)) for row in rows]
         if not table or len(table) != int(notes.get("NRows", [len(table)])[0]):
@@ -121,19 +104,3 @@ def _read_stats(path: Path) -> tuple[str, dict[str, float]]:
     except (KeyError, IndexError, ValueError):
         raise InputError(f"{path} is cut short, or is no aseg or aparc stats file. Replace or remove it.") from None
     return (notes.get("subjectname") or [path.absolute().parent.parent.name])[0], volumes | head
-
-
-def _letters(name: Hashable) -> str:
-    return re.sub(r"[\W_]", "", str(name).lower())
-
-
-def is_intracranial(name: Hashable) -> bool:
-    """Say whether a column's name is one of those for intracranial volume."""
-    return _INTRACRANIAL.fullmatch(_letters(name)) is not None
-
-
-def why_not_tissue(name: Hashable) -> str | None:
-    """Give the reason, if its name shows one, why a small volume here would not be regional atrophy."""
-    if is_intracranial(name):
-        return "a total or a measure of the whole head"
-    return next((reason for reason, pattern in _NOT_TISSUE.items() if pattern.search(_letters(name))), None)

@@ -16,6 +16,7 @@ import joblib
 import nibabel as nib
 import numpy as np
 import pandas as pd
+from isal import igzip, isal_zlib
 from nibabel.affines import apply_affine, voxel_sizes
 from nibabel.filebasedimages import ImageFileError
 from nibabel.freesurfer.mghformat import MGHError
@@ -28,6 +29,18 @@ from pgmpy_brain.parallel import progress
 MAX_VOXELS = 2**29  # A whole head at 0.3 mm.
 _SUFFIX = re.compile(r"\.(nii|img|hdr)(\.gz)?$|\.mg[hz]$", re.IGNORECASE)
 _ROUNDING = 0.01  # In voxels: grids that are closer than this are the same.
+_UNREADABLE: Any = (
+    OSError,
+    EOFError,
+    ValueError,
+    KeyError,
+    TypeError,
+    zlib.error,
+    isal_zlib.error,
+    ImageFileError,
+    HeaderDataError,
+    MGHError,
+)
 Result = TypeVar("Result")
 
 
@@ -60,7 +73,7 @@ def _reading(source: Source) -> Iterator[None]:
         raise
     except FileNotFoundError as error:
         raise InputError(f"{error.filename or describe(source)} does not exist. Check the path.") from None
-    except (OSError, EOFError, ValueError, KeyError, zlib.error, ImageFileError, HeaderDataError, MGHError) as error:
+    except _UNREADABLE as error:
         raise InputError(
             f"{describe(source)} is damaged, or is no NIfTI, Analyze or MGZ image ({' '.join(str(error).split())}). "
             "Replace or remove it."
@@ -147,11 +160,23 @@ def load_image(source: Source) -> nib.Nifti1Image:
     if not isinstance(source, Frame) and math.prod(image.shape[3:]) > 1:
         raise InputError(f"{name} holds {math.prod(image.shape[3:])} volumes where one is expected. Split it.")
     with _reading(source):
-        values = np.asarray(image.dataobj[..., source.position] if isinstance(source, Frame) else image.dataobj)
+        values = _read(source, image)
     if values.dtype.kind not in "buif":
         raise InputError(f"{name} holds colours or complex numbers. Give an image with one number a voxel.")
     values = values.reshape(values.shape[:3]).astype(values.dtype.newbyteorder("="), copy=False)
     return as_image(values, image.affine, name)
+
+
+def _read(source: Source, image: Any) -> np.ndarray:
+    if isinstance(source, Frame):
+        return np.asarray(image.dataobj[..., source.position])
+    if image is source or not str(source).endswith(".nii.gz"):
+        return np.asarray(image.dataobj)
+    # Unpacking is nearly the whole cost of a mask, and ISA-L does it three times as fast as zlib.
+    with igzip.open(source) as file:
+        values = np.asarray(type(image).from_stream(file).dataobj)
+        file.read(1)  # The checksum is tested only at the end.
+    return values
 
 
 def cohort(images: Images, but: SpatialImage | None = None) -> dict[Hashable, Source]:
@@ -184,11 +209,16 @@ def subject_index(sources: Iterable[Hashable]) -> pd.Index:
     return pd.Index(list(sources), name="subject", tupleize_cols=False)
 
 
+def is_image_name(name: str) -> bool:
+    """Say whether a file's name ends as an image's does."""
+    return _SUFFIX.search(name) is not None
+
+
 def _image_files(place: Path) -> list[Path]:
     """List a folder's images, or else those of its subfolders, or a pattern's: sub-2 before sub-10."""
     folder = glob.escape(str(place))
     for pattern in [f"{folder}/*", f"{folder}/**/*"] if place.is_dir() else [str(place)]:
-        names = [name for name in glob.glob(pattern, recursive=True) if _SUFFIX.search(name)]
+        names = [name for name in glob.glob(pattern, recursive=True) if is_image_name(name)]
         # An Analyze pair is one image.
         pairs = {re.sub(r"\.img(\.gz)?$", r".hdr\1", name): name for name in sorted(names)}
         if pairs:
@@ -259,12 +289,14 @@ def resample(image: SpatialImage, like: SpatialImage, linear: bool = False, fill
     turn = nib.orientations.ornt_transform(nib.io_orientation(image.affine), nib.io_orientation(like.affine))
     if same_grid(turned := image.as_reoriented(turn), like):
         return as_image(voxels(turned), like.affine, name)
-    # A voxel halfway between two others takes the same one, however the image is stored or its affine rounded.
     image = nib.as_closest_canonical(image)
     matrix, values = np.linalg.inv(image.affine) @ like.affine, voxels(image)
     if linear or math.isnan(fill):
         values = values.astype(np.result_type(values.dtype, np.float32))
-    nudged = nib.affines.from_matvec(matrix[:3, :3], matrix[:3, 3] + _ROUNDING)
+    # On parallel grids whole planes can lie halfway between two others. They take the same one, however the image is
+    # stored or its affine rounded.
+    parallel = np.count_nonzero(np.abs(matrix[:3, :3]) > 1e-3) == 3
+    nudged = nib.affines.from_matvec(matrix[:3, :3], matrix[:3, 3] + _ROUNDING * parallel)
     moved = ndimage.affine_transform(values, nudged, 0, like.shape[:3], order=0, mode="grid-constant", cval=fill)
     if linear:
         inside = ndimage.affine_transform(

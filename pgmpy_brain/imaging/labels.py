@@ -20,6 +20,7 @@ _SIDE_HEADERS = {"lhlabel": "Left ", "lhlabels": "Left ", "rhlabel": "Right ", "
 _WHOLE = re.compile(r"\d{1,10}(\.0*)?")
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _ROW = re.compile(r'\s*"?\d+(\.0*)?"?[\s|,;]')
+_TABBED = re.compile(r"\d+\t(?!\t|.*( +\d+){3})")  # But not where spaces part a colour from the name.
 Row: TypeAlias = tuple[int, str, str]  # The line's number, the value and the name.
 
 
@@ -83,7 +84,7 @@ def _xml_rows(path: Path) -> list[Row]:
 
 def _text_rows(path: Path) -> list[Row]:
     numbered = enumerate((line.strip(" ") for line in path.read_text(encoding="utf-8-sig").splitlines()), 1)
-    lines = {place: line for place, line in numbered if line.strip(",; \t")[:1] not in ("", "#")}
+    lines = {place: line for place, line in numbered if line.strip(",;| \t")[:1] not in ("", "#")}
     for place, line in lines.items():
         if _ROW.match(line):
             return _plain_rows({later: line for later, line in lines.items() if later >= place})
@@ -114,11 +115,14 @@ def _plain_rows(lines: dict[int, str]) -> list[Row]:
     """Read lines that start with their value, as NiiStat, MRIcron, FreeSurfer and ITK-SNAP write them."""
     starts = [re.match(r'"?[\d.]*"? *([|,;]?)', line) for line in lines.values()]
     delimiter = Counter(start[1] for start in starts if start).most_common(1)[0][0]
+    if all(_TABBED.match(line) for line in lines.values()):
+        delimiter = "\t"
     if delimiter:
         rows = {place: [*_cells(line, delimiter), ""] for place, line in lines.items()}
         short, long = ([row[column] for row in rows.values() if len(row) > column] for column in (1, 2))
         # NiiStat has an abbreviation, then a long name.
-        spelled_out = delimiter == "|" and len(set(short)) < len(set(long)) and len(long) == len(rows) and all(long)
+        spelled_out = delimiter in "|\t" and len(set(short)) < len(set(long)) and len(long) == len(rows)
+        spelled_out &= all(name and not _NUMBER.fullmatch(name) for name in long)
         return [(place, row[0], row[2 if spelled_out else 1]) for place, row in rows.items()]
     words = {place: line.split() for place, line in lines.items()}
     # Numbers that end every line are colours or codes. One that ends only some lines is part of their names.

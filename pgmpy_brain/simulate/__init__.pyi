@@ -1,3 +1,5 @@
+from .lesions import lesion_masks as lesion_masks
+from .lesions import parcellation as parcellation
 from .networks import Study as Study
 from .networks import dice as dice
 from .networks import network as network

@@ -1,0 +1,69 @@
+import pandas as pd
+import pytest
+
+from pgmpy_brain.exceptions import BrainWarning, InputError
+from pgmpy_brain.imaging.images import Frame
+from pgmpy_brain.imaging.subjects import join_subjects
+
+
+def join(names, ids):
+    return join_subjects({name: name for name in names}, pd.DataFrame(index=pd.Index(ids, name="ID")))
+
+
+@pytest.mark.parametrize(
+    ("pattern", "ids"),
+    [
+        ("bwsr{}_lesion", ["sub-1", "sub-10", "sub-100"]),
+        ("sub-{}_ses-1_T1w", ["1", "2", "10"]),
+        ("{}_T1_run-2", ["1", "2", "21"]),
+        ("mwp1{}", ["P01", "P02", "P010"]),
+        ("lesion_{}", ["004", "04", "4"]),
+        ("{}/mask", ["A 1", "A 1 b", "José"]),
+        ("{}lesion", ["P1", "P11"]),
+        ("{}_mask", ["sub-1_ses-1", "sub-1_ses-2", "sub-2_ses-1"]),
+        ("{}_mask", ["OAS1_0001_MR1", "OAS1_0001_MR2"]),
+    ],
+)
+def test_names_are_joined_by_id_not_by_order(pattern, ids):
+    joined, left_out = join([pattern.format(subject) for subject in reversed(ids)], ids)
+    assert list(joined.items()) == [(subject, pattern.format(subject)) for subject in ids]
+    assert not left_out
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["sub-2", "sub-3", "sub-10_lesion"], ["sub-2", "sub-3", "sub-1"]),
+        (["sub-2", "sub-3", "sub-1b"], ["sub-2", "sub-3", "sub-1"]),
+        (["p2_ses-1", "p3_ses-1", "p7_ses-1"], ["2", "3", "1"]),
+        (["A2_mask", "A3_mask", "BA1_mask"], ["A2", "A3", "A1"]),
+        (["2", "3", "MNI152"], ["2", "3", "152"]),
+    ],
+)
+def test_a_near_miss_is_listed_and_not_joined(names, ids):
+    joined, left_out = join(names, ids)
+    assert joined == dict(zip(ids[:2], names, strict=False))
+    assert left_out == {"no row in the table": names[2:], "no image": ids[2:]}
+
+
+@pytest.mark.parametrize(
+    ("names", "ids", "message"),
+    [
+        (["sub-1_a", "sub-1_b"], ["sub-1"], "more than one file"),
+        (["x", "y"], ["1", "2"], "None of the names"),
+        (["1_2", "2_1"], ["1", "2"], "could be subject"),
+    ],
+)
+def test_doubt_is_an_error(names, ids, message):
+    with pytest.raises(InputError, match=message):
+        join(names, ids)
+
+
+def test_only_a_4d_file_is_taken_in_order():
+    frames, table = {place: Frame(None, place) for place in range(2)}, pd.DataFrame(index=["1", "0"])
+    with pytest.warns(BrainWarning, match="order"):
+        assert join_subjects(frames, table)[0]["1"].position == 0
+    with pytest.raises(InputError, match="2 volumes and the table 1 rows"):
+        join_subjects(frames, table[:1])
+    with pytest.raises(InputError, match="no column of subject IDs"):
+        join_subjects({"1": "1.nii"}, table.rename_axis("row"))
