@@ -1,5 +1,6 @@
 """Maps and a table of groups as a study."""
 
+import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from pgmpy_brain.exceptions import InputError, listing
+from pgmpy_brain.exceptions import BrainWarning, InputError, listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.drp.estimator import DRP
 from pgmpy_brain.imaging.drp.variables import matched
@@ -89,11 +90,17 @@ def run_drp(study: MapsStudy, drp: DRP, validation: Mapping[str, Any] | None, ou
     if study.functions.shape[1] > 1:
         raise InputError("DRP takes one --function at a time. Give --network to analyse several together.")
     with staged(out) as folder:
-        cells = drp.read(study.maps)
-        drp.fit(cells, study.functions, study.covariates)
-        scores = None
-        if validation is not None and drp.classes_:
-            scores = drp.cross_validate(cells, study.functions, study.covariates, **validation)
-        write_partition(drp, study.functions.columns[0], drp.transform(cells), scores, study.account, folder)
+        with warnings.catch_warnings(record=True) as caught:  # The report must say, for one, which side is left.
+            warnings.simplefilter("always", BrainWarning)
+            cells = drp.read(study.maps)
+            drp.fit(cells, study.functions, study.covariates)
+            scores = None
+            if validation is not None and drp.classes_:
+                scores = drp.cross_validate(cells, study.functions, study.covariates, **validation)
+        warned = {str(warning.message): warning.category for warning in caught}
+        for message, category in warned.items():
+            warn(message, category)
+        account = study.account | {"warnings": list(warned)}
+        write_partition(drp, study.functions.columns[0], drp.transform(cells), scores, account, folder)
     accuracy = [repr(scores)] if scores else [] if drp.classes_ else ["A score has no accuracy: that needs groups."]
     return "\n".join([*study.summary(), drp.summary(), *accuracy])

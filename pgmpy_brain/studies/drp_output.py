@@ -123,7 +123,8 @@ def write_partition(
         text = [f"{reason}: {', '.join(map(str, subjects))}" for reason, subjects in left_out.items()]
         sections.append(Section("Subjects left out", text))
     write_json(results | {"study": account, "settings": settings(drp), "versions": versions()}, folder / "results.json")
-    write_page(folder, "Regions that discriminate", finding, sections, " ".join([*methods, *account["notes"]]))
+    paragraph = " ".join([*methods, *account["notes"]])
+    write_page(folder, "Regions that discriminate", finding, sections, paragraph, warnings=account["warnings"])
 
 
 def _effect_note(drp: DRP) -> str:

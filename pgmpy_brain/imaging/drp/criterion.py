@@ -34,27 +34,30 @@ class Criterion(ABC):
         averages = np.nansum(self.means, axis=0) / np.maximum(self.present.sum(axis=0), 1)
         return np.where(self.present, self.residuals + averages, np.nan)
 
+    def columns(self, rows: np.ndarray) -> np.ndarray:
+        """Give what the means of these subjects are tested against."""
+        return self.target.columns[rows]
+
     def designs(self, cuboids: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
         """Group cuboids by the subjects who have them. Yield those subjects, the cuboids, and the design's `bases`."""
         whole = self.present[:, cuboids].all(axis=0)
         alike: dict[bytes, list[int]] = {}
         for cuboid in cuboids[~whole]:
             alike.setdefault(self.present[:, cuboid].tobytes(), []).append(cuboid)
-        columns = self.target.columns
         for group in filter(len, [cuboids[whole], *map(np.array, alike.values())]):
             rows = np.flatnonzero(self.present[:, group[0]])
-            fixed, tested = bases(self.target.nuisance[rows], columns[rows])
+            columns = self.columns(rows)
+            fixed, tested = bases(self.target.nuisance[rows], columns)
             if tested.shape[1] == columns.shape[1] and len(rows) > fixed.shape[1] + tested.shape[1]:
                 yield rows, group, fixed, tested
 
     def effects(self, cuboids: np.ndarray) -> pd.DataFrame:
         """Give the adjusted slope or difference between groups, also in residual standard deviations."""
         effect, spread = np.zeros((2, self.means.shape[1]))
-        columns = self.target.columns
         for rows, group, fixed, tested in self.designs(cuboids):
             residuals = self.residuals[np.ix_(rows, group)]
             explained = tested.T @ residuals
-            slopes = np.linalg.solve(tested.T @ columns[rows], explained)
+            slopes = np.linalg.solve(tested.T @ self.columns(rows), explained)
             effect[group] = np.take_along_axis(slopes, np.abs(slopes).argmax(axis=0)[None], axis=0)[0]
             freedom = len(rows) - fixed.shape[1] - tested.shape[1]
             spread[group] = np.linalg.norm(residuals - tested @ explained, axis=0) / np.sqrt(freedom)

@@ -1,7 +1,5 @@
 """The t-test, Pearson correlation and rank-sum test: all are a share of variance explained."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -20,7 +18,7 @@ class Linear(Criterion):
         constant = target.nuisance[:, :1]
         # Residuals sum to 0 however they are shuffled, so the constant needs no product.
         self._covariates = bases(constant, target.nuisance)[1]
-        self._tested = bases(target.nuisance, target.columns)[1]
+        self._tested = bases(target.nuisance, self.columns(np.arange(len(means))))[1]
 
     def scores(self, shuffles: np.ndarray) -> np.ndarray:
         """Give the partial R², all cuboids under all shuffles being one matrix product for each column."""
@@ -48,7 +46,7 @@ class Linear(Criterion):
         for rows, group, fixed, tested in self.designs(cuboids):
             residuals = self.residuals[np.ix_(rows, group)]
             share[group] = np.square(tested.T @ residuals).sum(axis=0) / np.square(residuals).sum(axis=0)
-            sign[group] = np.sign(self.target.columns[rows, 0] @ residuals)
+            sign[group] = np.sign(self.columns(rows)[:, 0] @ residuals)
             freedom[group] = len(rows) - fixed.shape[1] - tested.shape[1]
         n_tested = self._tested.shape[1]
         with np.errstate(divide="ignore"):
@@ -76,9 +74,12 @@ class RankSum(Pearson):
         adjusted = np.where(self._unranked.testable, self._unranked.adjusted_means(), np.nan)
         # Ranking is much quicker with the missing means sorted last than with scipy's omission of them.
         ranks = stats.rankdata(np.nan_to_num(adjusted, nan=np.inf), axis=0)
-        if target.classes is None:
-            target = replace(target, values=stats.rankdata(target.values))
         super().__init__(np.where(np.isnan(adjusted), np.nan, ranks), target)
+
+    def columns(self, rows: np.ndarray) -> np.ndarray:
+        """Rank a score among these subjects."""
+        columns = super().columns(rows)
+        return stats.rankdata(columns, axis=0) if self.target.classes is None else columns
 
     def scores(self, shuffles: np.ndarray) -> np.ndarray:
         """Give the R² of the ranks, with ties broken by that of the means."""

@@ -104,7 +104,7 @@ def partition(
 def _null_maxima(criterion: Criterion, rule: Rule, n_jobs: int | None, to_beat: float | None) -> np.ndarray:
     """Give each shuffle's best score in the whole tree, whichever cuboids the recursion would reach."""
     n_subjects, n_cuboids = criterion.means.shape
-    size = int(np.clip(5e7 // (n_subjects * n_cuboids), 8, _BATCH))
+    size = int(np.clip(1e8 // (n_subjects * n_cuboids), 1, _BATCH))  # A batch takes under a second.
 
     def batch(first: int) -> np.ndarray:
         rows = np.tile(np.arange(n_subjects), (min(size, rule.n_permutations - first), 1))

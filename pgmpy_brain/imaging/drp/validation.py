@@ -16,6 +16,7 @@ from pgmpy_brain.imaging.drp.search import Rule, partition
 from pgmpy_brain.imaging.drp.target import Target
 from pgmpy_brain.parallel import in_threads, progress
 
+_MEANS_OF_A_SHORT_FOLD = 200_000
 Split = tuple[np.ndarray, np.ndarray]
 
 
@@ -86,13 +87,17 @@ def cross_validate(
     """Predict every held-out subject, then do it all again for each shuffle of the groups."""
     order = cells.canonical_order(target.values, *target.nuisance.T)
     cells, target = cells.take(order), target.take(order)
-    folds = _Folds(cells, rule, classifier, n_repeats)
+    # Ctrl-C waits for the work in hand, so where a fold is long, the threads share its shuffles and not the folds.
+    long = len(order) * len(cells.reader.tree.depth) > _MEANS_OF_A_SHORT_FOLD
+    folds = _Folds(cells, rule, classifier, n_repeats, n_jobs if long else 1)
     splitter, places = None if cv is None else check_cv(cv, target.values, classifier=True), np.argsort(order)
 
     def run(labels: np.ndarray, seed: int, show: bool) -> tuple[np.ndarray, list[int]]:
         splits = leave_pair_out(labels, rule.seed) if splitter is None else _splits(splitter, labels, places)
         shuffled, numbers = replace(target, values=labels), range(len(splits))
-        done = in_threads(lambda fold: folds.predict(shuffled, splits[fold], fold, seed), numbers, n_jobs)
+        done = in_threads(
+            lambda fold: folds.predict(shuffled, splits[fold], fold, seed), numbers, 1 if long else n_jobs
+        )
         rows, n_regions = zip(*progress(done, "Cross-validating", show, total=len(splits)), strict=True)
         return np.vstack(rows), list(n_regions)
 
@@ -130,16 +135,16 @@ def _splits(splitter: Any, labels: np.ndarray, places: np.ndarray) -> list[Split
 
 
 class _Folds:
-    def __init__(self, cells: Cells, rule: Rule, classifier: Any, n_repeats: int) -> None:
+    def __init__(self, cells: Cells, rule: Rule, classifier: Any, n_repeats: int, n_jobs: int | None) -> None:
         self.tree, self.means = cells.reader.tree, cells.means()
-        self.rule, self.classifier, self.n_repeats = rule, classifier, n_repeats
+        self.rule, self.classifier, self.n_repeats, self.n_jobs = rule, classifier, n_repeats, n_jobs
         self.seeded = [name for name in classifier.get_params() if name.endswith("random_state")]
 
     def predict(self, target: Target, split: Split, fold: int, shuffle: int) -> tuple[np.ndarray, int]:
         """Give rows of (subject, fold, repeat, predicted group), and the number of cuboids."""
         train, test = split
         known = target.take(train)
-        cuboids = partition(self.tree, self.means[train], known, self.rule, in_fold=True).cuboids
+        cuboids = partition(self.tree, self.means[train], known, self.rule, self.n_jobs, in_fold=True).cuboids
         features = _standardized(self.means[:, cuboids], target.nuisance, train)
         random, sizes = np.random.default_rng([self.rule.seed, shuffle, fold]), np.bincount(known.values)
         rows = []
