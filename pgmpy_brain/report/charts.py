@@ -137,7 +137,9 @@ def plot_probability_table(model: "BrainBehaviorModel", function: Hashable) -> F
         figure.legend(axes.lines, [label(state, 20) for state in states], loc="outside right upper")
     outcome = f"{label(function, 24)} = {label(states[1], 16)}" if len(drawn) == 1 else label(function)
     axes.set(xlim=(0, 1), xlabel=f"Probability of {outcome}")
-    axes.grid(axis="x", color="#EEF1F4")
+    axes.grid(axis="x", color="#E1E6EA")
+    for row in rows[::2]:
+        axes.axhspan(row - 0.5, row + 0.5, color="#F3F5F7", zorder=0)
     axes.spines["left"].set_visible(False)
     return figure
 

@@ -118,6 +118,6 @@ def _the_rest(found: BlanketPosterior) -> list[str]:
     }
     others = counted(counts.sum(), "other region" if found.blanket else "region")
     if len(counts) == 1 and counts.index[0] in phrases:
-        return [f"There is {phrases[counts.index[0]].format(f'the {others}')}."]
+        return [f"There is {phrases[counts.index[0]].format('the ' + others.removeprefix('1 '))}."]
     parts = [phrase.format(f"{counts[verdict]:,}") for verdict, phrase in phrases.items() if verdict in counts]
     return [f"Of the {others}, there is {joined(parts)}."] if parts else []
