@@ -47,12 +47,13 @@ def cross_prediction(
         or R squared, and its ``score`` has a 95% interval from ``low`` to ``high``. ``chance`` is the share of the
         commonest state, or 0. ``baseline`` is the score without regions, from any covariates, and ``gain`` the
         score less that, from ``gain_low`` to ``gain_high``. ``mean_regions`` is the blanket's mean size over folds.
+        ``predictive`` marks a gain whose interval lies above 0, from a blanket that passed the test.
 
     Examples
     --------
     >>> from pgmpy_brain import BrainBehaviorModel, simulate
     >>> table = BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("a", n_subjects=300).table).cross_prediction()
-    >>> table.loc[table["gain_low"] > 0, ["function", "blanket_of"]].values.tolist()
+    >>> table.loc[table["predictive"], ["function", "blanket_of"]].values.tolist()
     [['Fa', 'Fa'], ['Fb', 'Fb']]
     """
     leaves, n = leaves_of(model), model.n_subjects_
@@ -82,7 +83,10 @@ def cross_prediction(
             | {"mean_regions": size, "n_subjects": n}
             for source, loss, size in zip(leaves, by_blanket, sizes, strict=True)
         ]
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    # A region that is lucky in the whole sample is lucky in every fold, which intervals over subjects cannot see.
+    passed = [model.posteriors_[source].p_value <= model.posteriors_[source].alpha for source in table["blanket_of"]]
+    return table.assign(predictive=(table["gain_low"] > 0) & np.array(passed))
 
 
 def _numbers(measures: pd.DataFrame) -> np.ndarray:

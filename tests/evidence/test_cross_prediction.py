@@ -17,7 +17,7 @@ def test_accuracy_is_that_of_the_true_rule(fit):
     scores = fit(table).cross_prediction().set_index(["function", "blanket_of"])
     assert scores.loc[("Fa", "Fa"), "score"] == pytest.approx((table["Fa"] == table["R1"]).mean())
     assert scores.loc[("Fa", "Fb"), "chance"] == pytest.approx(table["Fa"].value_counts(normalize=True).max())
-    assert (scores["gain_low"] > 0).tolist() == [True, False, False, True]
+    assert scores["predictive"].tolist() == [True, False, False, True]
     assert ((scores["low"] < scores["score"]) & (scores["score"] < scores["high"])).all()
 
 
@@ -38,6 +38,7 @@ def test_a_covariate_is_no_credit_to_a_blanket(continuous):
 def test_noise_is_at_chance(fit, noise):
     scores = pd.concat([model.cross_prediction().query("function == blanket_of") for model in noise])
     assert scores["score"].mean() == pytest.approx(0.5, abs=0.03)
+    assert scores["predictive"].mean() <= 0.05
     # The control: the same folds, with regions that were chosen on all subjects.
     leaky = []
     for model in noise[:15]:
