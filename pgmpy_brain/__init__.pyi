@@ -1,4 +1,6 @@
 from . import exceptions as exceptions
+from . import imaging as imaging
+from . import report as report
 from . import simulate as simulate
 from .evidence.bayes_factors import BayesFactor as BayesFactor
 from .evidence.bayes_factors import bayes_factor as bayes_factor
@@ -10,4 +12,6 @@ from .structure.blanket import blanket_posterior as blanket_posterior
 from .structure.scores.memoized import MemoizedBDeu as MemoizedBDeu
 from .structure.scores.memoized import MemoizedK2 as MemoizedK2
 from .structure.search import GibbsSearch as GibbsSearch
+from .studies.drp_network import DRPNetwork as DRPNetwork
+from .studies.drp_network import drp_network as drp_network
 from .tables.reading import read_table as read_table

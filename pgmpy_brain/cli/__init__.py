@@ -6,7 +6,10 @@ from typing import Any
 import click
 
 from pgmpy_brain.cli.demo import demo
+from pgmpy_brain.cli.drp import drp
+from pgmpy_brain.cli.lesions import lesions
 from pgmpy_brain.cli.table import table
+from pgmpy_brain.cli.volumes import volumes
 from pgmpy_brain.exceptions import BrainWarning, InputError
 
 
@@ -24,7 +27,11 @@ class _Commands(click.Group):
                 raise click.UsageError(error.format_message()) from None
 
 
-@click.group(cls=_Commands, commands=[demo, table], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[demo, table, lesions, volumes, drp],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="pgmpy-brain")
 def main() -> None:
     """Find which brain regions a behaviour depends on, and how sure you can be."""

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from pgmpy_brain.cli.options import FILE, _together
+from pgmpy_brain.cli.options import FILE, together
 
 CACHE = "registered"
-measure_options = _together(
+measure_options = together(
     click.option("--labels", type=FILE, help="The table that names the label values."),
     click.option(
         "--threshold",
@@ -23,7 +23,7 @@ measure_options = _together(
         help="The damaged, and the spared, subjects that a region needs to be tested.  [default: 5, or a tenth]",
     ),
 )
-registration_options = _together(
+registration_options = together(
     click.option("--template", type=FILE, help="The skull-stripped T1 to register scans to.  [default: MNI152 2009]"),
     click.option(
         "--cache",

@@ -10,7 +10,9 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 DESIGN = ("functions", "covariates", "where", "regions", "id_column")
 
 
-def _together(*options: Callable[..., Any]) -> Callable[..., Any]:
+def together(*options: Callable[..., Any]) -> Callable[..., Any]:
+    """Apply several options as one decorator."""
+
     def decorate(command: Any) -> Any:
         for option in reversed(options):
             command = option(command)
@@ -26,13 +28,13 @@ out_option = click.option(
     show_default=True,
     help="Folder for the results.",
 )
-run_options = _together(
+run_options = together(
     click.option(
         "--seed", type=click.IntRange(0), default=0, show_default=True, help="The same seed, the same result."
     ),
     click.option("--n-jobs", type=click.IntRange(1), help="Cores to use.  [default: all]"),
 )
-design_options = _together(
+design_options = together(
     click.option(
         "--function",
         "functions",
@@ -46,7 +48,7 @@ design_options = _together(
     click.option("--regions", multiple=True, metavar="PATTERN", help="A region's name, or a pattern with *. Repeats."),
     click.option("--id", "id_column", metavar="COLUMN", help="The column of subject IDs, if it has an unusual name."),
 )
-model_options = _together(
+model_options = together(
     click.option(
         "--score",
         "scoring_method",
@@ -61,7 +63,9 @@ model_options = _together(
     click.option(
         "--region-graph/--no-region-graph", default=True, help="Sample the edges between regions, or skip them."
     ),
-    click.option("--max-moves", type=click.IntRange(1), help="The budget of each chain.  [default: 1000000]"),
+    click.option(
+        "--max-moves", type=click.IntRange(1), help="The budget of each chain.  [default: from the number of regions]"
+    ),
     run_options,
 )
 

@@ -1,6 +1,5 @@
 """The Markov blanket of a function variable, with everything that says how sure it is."""
 
-import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,13 +11,13 @@ from pgmpy_brain.exceptions import ConvergenceWarning, InputError, ParentCapWarn
 from pgmpy_brain.structure.encoding import canonical
 from pgmpy_brain.structure.leaf import effects, sampling
 from pgmpy_brain.structure.leaf.distribution import SetDistribution
-from pgmpy_brain.structure.leaf.posterior import cap_binds, first_room, is_crowded, set_posterior, widened
+from pgmpy_brain.structure.leaf.posterior import cap_binds, first_room, set_posterior, widened
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.leaf.selection import Group, inclusion_bar, select, ties
 from pgmpy_brain.structure.leaf.significance import p_value
 from pgmpy_brain.structure.parent_sets import MAX_CANDIDATES, MAX_PARENTS, check_max_indegree
 from pgmpy_brain.structure.priors import DEFAULT_PRIOR, GraphPrior, Prior
-from pgmpy_brain.structure.scores.choice import by_type, check_children, encode_for
+from pgmpy_brain.structure.scores.choice import by_type, check_children, encode_for, is_counted
 from pgmpy_brain.tables.columns import as_names, complete_rows
 
 DEFAULT_ALPHA = 0.025
@@ -38,8 +37,8 @@ class BlanketPosterior:
         The regions to report: those whose inclusion reaches `bar`, if `p_value` is at most `alpha`.
     effects : pandas.DataFrame
         One row a region: ``inclusion``, ``log_bayes_factor`` (of inclusion), ``verdict``, and the ``effect`` with
-        its 95% interval for the stated ``contrast``, adjusted for the covariates and the rest of the blanket. It is
-        a difference in the function, or for a yes/no function in the log odds of its second state.
+        its 95% interval for the stated ``contrast``, adjusted for the covariates and the rest of the most probable
+        set that holds the region. It is a difference in the function, or in the log odds of its second state.
         ``better_with_damage`` marks an interval that lies wholly on the side of a better outcome.
     top_sets : pandas.DataFrame
         The 20 most probable parent sets (``regions``) with their ``probability``.
@@ -162,8 +161,9 @@ def blanket_posterior(
     max_indegree : int, optional
         The most regions in a set, up to 8. By default 3, and more for as long as the data ask for more.
     prior : {"sparse", "fair", "uniform"}, DataFrame or dict, default "sparse"
-        The weight of k out of m regions: (m + 10) ** (-k / 2), 1 / C(m, k), or 1. Or the probabilities of
-        independent edges, with row = parent or keyed by (parent, child).
+        A set of k out of m regions weighs 1 under "uniform" and 1 / C(m, k) under "fair". "sparse" is "fair" except
+        for a function scored by counts, where it is (m + 10) ** (-k / 2). Or give the probabilities of independent
+        edges, with row = parent or keyed by (parent, child).
     seed : int, default 0
         For the permutation test and any sampling.
     expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
@@ -215,8 +215,7 @@ def blanket_posterior(
         return tuple(leaf.columns.names[row] for row in sorted([*leaf.prior.candidates[list(members)], *held]))
 
     required, tied = leaf.prior.required.tolist(), ties(leaf)
-    alike = [*tied, *(group.members for group in groups)]
-    table, higher_is_better = _effects(leaf, posterior, chosen, alike, roles[0], damage, higher_is_better)
+    table, higher_is_better = effects.effects_table(leaf, posterior, chosen, tied, roles[0], damage, higher_is_better)
     top_sets = [(named(members, *required), probability) for members, probability in posterior.top(_N_TOP_SETS)]
     places = np.append(table.index.get_indexer([leaf.columns.names[row] for row in leaf.prior.candidates]), -1)
     draws = places[posterior.draw(_N_DRAWS, np.random.default_rng(seed))]
@@ -280,7 +279,8 @@ def prepare_leaf(
         raise InputError(f"{function!r} is the same in all {columns.n_subjects} subjects. Check its column or cut-off.")
     method = by_type(columns, [function]) if scoring_method is None else scoring_method
     check_children(method, columns, [function])
-    choice = GraphPrior(names, [function], prior, expert_knowledge, max_indegree, list(data.columns)).of(0)
+    whole = GraphPrior(names, [function], prior, expert_knowledge, max_indegree, list(data.columns))
+    choice = whole.of(0, is_counted(method, columns))
     if min_subjects is None:
         min_subjects = min(5, columns.n_subjects // 10)
     min_subjects = min(max(min_subjects, 1), columns.n_subjects)
@@ -310,36 +310,3 @@ def warn_of_limits(leaf: Leaf, posterior: SetDistribution, reported: bool = True
         )
         warn(f"The cap of {cap} parents binds: {function!r} would take more. {remedy}", ParentCapWarning)
     return binds
-
-
-def _effects(
-    leaf: Leaf,
-    posterior: SetDistribution,
-    chosen: set[int],
-    alike: list[list[int]],
-    regions: list[Hashable],
-    damage: str,
-    higher_is_better: bool | None,
-) -> tuple[pd.DataFrame, bool | None]:
-    names, candidates, required = leaf.columns.names, leaf.prior.candidates, leaf.prior.required
-    log_factors = effects.log_inclusion_bayes_factors(leaf, posterior)
-    crowded = is_crowded(leaf, posterior) or not posterior.room
-    judged = effects.verdicts(posterior.inclusion, log_factors, chosen, crowded)
-    rows = dict.fromkeys(regions, (0.0, math.nan, effects.ASSUMED))
-    rows.update({names[row]: (1.0, math.nan, effects.ASSUMED) for row in required})
-    rows.update({names[row]: (math.nan, math.nan, effects.UNTESTABLE) for row in leaf.choice.candidates})
-    rows.update(
-        {
-            names[row]: rest
-            for row, *rest in zip(candidates, posterior.inclusion, log_factors, judged.tolist(), strict=True)
-        }
-    )  # type: ignore[misc]
-    table = pd.DataFrame(rows.values(), pd.Index(regions, name="region"), ["inclusion", "log_bayes_factor", "verdict"])
-    blanket = [*candidates[sorted(chosen)].tolist(), *required.tolist()]
-    sizes, higher_is_better = effects.effect_sizes(
-        leaf, blanket, [candidates[group].tolist() for group in alike], damage, higher_is_better
-    )
-    table = table.join(sizes)
-    table["better_with_damage"] = table["better_with_damage"].eq(True)
-    table["contrast"] = table["contrast"].fillna("")
-    return table, higher_is_better

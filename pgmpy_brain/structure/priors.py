@@ -14,8 +14,9 @@ from pgmpy_brain.exceptions import InputError, check_known, listing
 Prior: TypeAlias = str | pd.DataFrame | Mapping[tuple[Hashable, Hashable], float]
 DEFAULT_PRIOR = "sparse"
 
-# The log weight of one set of k parents out of m allowed. "sparse" is for functions, whose false findings the
-# permutation test holds down. Edges between regions pass no test, so under it they keep the stricter "fair" weights.
+# The log weight of one set of k parents out of m allowed. K2 already charges heavily for a parent, which doubles the
+# table, so "sparse" is lenient to a function scored by counts, where the permutation test holds false findings down.
+# Everywhere else it keeps the weights of "fair".
 _BY_SIZE = {
     "sparse": lambda m, k: -k / 2 * math.log(m + 10),
     "fair": lambda m, k: -math.log(math.comb(m, k)),
@@ -88,8 +89,7 @@ class GraphPrior:
         self.names, self._known = pd.Index(names), known
         self.required = self._matrix(knowledge.required_edges if knowledge else ())
         self.allowed = ~np.eye(len(names), dtype=bool)
-        self._is_function = self.names.isin(functions)
-        self.allowed[self._is_function] = False
+        self.allowed[self.names.isin(functions)] = False
         self._log_odds: np.ndarray | None = None
         if knowledge:
             self._apply_knowledge(knowledge)
@@ -101,11 +101,11 @@ class GraphPrior:
             self._apply_edge_probabilities(prior)
         self._check_required(max_indegree)
 
-    def of(self, child: int) -> ParentPrior:
-        """Give one child's choice of parents."""
+    def of(self, child: int, counted_function: bool = False) -> ParentPrior:
+        """Give one child's choice of parents. ``counted_function`` says that it is a function scored by counts."""
         candidates = np.flatnonzero(self.allowed[:, child] & ~self.required[:, child])
         odds = None if self._log_odds is None else self._log_odds[candidates, child]
-        name = "fair" if self._name == "sparse" and not self._is_function[child] else self._name
+        name = "fair" if self._name == "sparse" and not counted_function else self._name
         return ParentPrior(name, np.flatnonzero(self.required[:, child]), candidates, odds)
 
     def _matrix(self, edges: Any, values: Any = True, fill: Any = False) -> np.ndarray:

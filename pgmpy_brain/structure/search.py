@@ -15,7 +15,7 @@ from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.parent_sets import check_max_indegree
 from pgmpy_brain.structure.priors import DEFAULT_PRIOR, GraphPrior, Prior
 from pgmpy_brain.structure.quiet_pgmpy import StructureEstimator
-from pgmpy_brain.structure.scores.choice import NOTHING, by_type, check_children, encode_for
+from pgmpy_brain.structure.scores.choice import NOTHING, by_type, check_children, encode_for, is_counted
 from pgmpy_brain.structure.scores.memoized import StateNames
 from pgmpy_brain.tables.columns import as_names, complete_rows
 
@@ -85,7 +85,7 @@ class GibbsSearch(StructureEstimator):
             The most parents of a node, up to 8. By default every set of up to 3, and larger ones where they are
             few or where they improve on their subsets.
         prior : {"sparse", "fair", "uniform"}, DataFrame or dict, default "sparse"
-            As for `blanket_posterior`. Under "sparse", variables that are not functions get the weights of "fair".
+            As for `blanket_posterior`.
         expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
             Required and forbidden edges, a temporal order and a search space. It is not changed.
         start_dag : pgmpy.base.DAG, optional
@@ -128,7 +128,7 @@ class GibbsSearch(StructureEstimator):
             name = names[child]
             method = scoring_method or by_type(columns.select([*inner, name]), [name])
             check_children(method, columns, [name])
-            leaf = Leaf(columns, child, NOTHING, method, whole.of(child))
+            leaf = Leaf(columns, child, NOTHING, method, whole.of(child, is_counted(method, columns)))
             posterior = set_posterior(leaf, first_room(leaf, max_indegree), seed, n_jobs)
             if max_indegree is None:
                 posterior = widened(leaf, posterior, seed, n_jobs)

@@ -139,6 +139,8 @@ def test_identical_regions_share_the_probability_and_stay_in_the_blanket(n_copie
     assert [set(group) for group in posterior.tied] == [tied]
     assert np.ptp(posterior.inclusion[list(tied)]) < 1e-9
     assert posterior.groups["probability"][0] > 0.99
+    assert set(posterior.effects["verdict"][list(tied)]) == {"inconclusive"}
+    assert (posterior.effects["effect_low"][list(tied)] > 0).all()
 
 
 def test_a_group_is_reported_where_no_member_is_sure():

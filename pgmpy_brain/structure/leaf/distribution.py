@@ -47,6 +47,13 @@ class SetDistribution:
         parts = (_log_mass(*level, chosen, hit) for level in zip(self.sets, self.log_probabilities, strict=True))
         return min(float(np.logaddexp.reduce(list(parts))), 0.0)
 
+    def companions(self) -> list[list[int]]:
+        """Give, for each candidate, the other members of the most probable set that holds it."""
+        peak, found = np.full(len(self.inclusion), -np.inf), np.full((len(self.inclusion), self.room), -1, np.int16)
+        for level in zip(self.sets, self.log_probabilities, strict=True):
+            _best_holding(*level, peak, found)
+        return [[member for member in row if member not in (own, -1)] for own, row in enumerate(found.tolist())]
+
     def top(self, count: int) -> list[tuple[np.ndarray, float]]:
         """List the most probable sets with their probabilities."""
         found = []
@@ -91,3 +98,14 @@ def _log_mass(sets: np.ndarray, log_weights: np.ndarray, chosen: np.ndarray, hit
                 peak = log_weights[row]
             total += math.exp(log_weights[row] - peak)
     return peak + math.log(total) if total else -np.inf
+
+
+@kernel
+def _best_holding(sets: np.ndarray, log_weights: np.ndarray, peak: np.ndarray, found: np.ndarray) -> None:
+    for row in range(len(sets)):
+        for place in range(sets.shape[1]):
+            member = sets[row, place]
+            if log_weights[row] > peak[member]:
+                peak[member] = log_weights[row]
+                for other in range(sets.shape[1]):
+                    found[member, other] = sets[row, other]

@@ -1,6 +1,7 @@
 """Each region's inclusion Bayes factor, effect and verdict."""
 
 import math
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import logit
 
 from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.leaf.distribution import SetDistribution
+from pgmpy_brain.structure.leaf.posterior import is_crowded
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.leaf.regression import Regression
 from pgmpy_brain.structure.scores.design import Adjustment, standardize
@@ -24,7 +26,36 @@ _SUBSTANTIAL = math.log(3)
 _HEALTHY = frozenset({"normal", "intact", "spared", "healthy", "control", "absent", "unimpaired", "no"})
 
 
-def log_inclusion_bayes_factors(leaf: Leaf, posterior: SetDistribution) -> np.ndarray:
+def effects_table(
+    leaf: Leaf,
+    posterior: SetDistribution,
+    chosen: set[int],
+    tied: list[list[int]],
+    regions: list[Hashable],
+    damage: str,
+    higher_is_better: bool | None,
+) -> tuple[pd.DataFrame, bool | None]:
+    """Give a row for each of ``regions``, and whether a higher value of the function was taken to be better."""
+
+    def names(rows: np.ndarray) -> list[Hashable]:
+        return [leaf.columns.names[row] for row in rows]
+
+    table = pd.DataFrame(
+        {"inclusion": 0.0, "log_bayes_factor": np.nan, "verdict": ASSUMED}, pd.Index(regions, name="region")
+    )
+    table.loc[names(leaf.prior.required), "inclusion"] = 1.0
+    table.loc[names(leaf.choice.candidates), ["inclusion", "verdict"]] = np.nan, UNTESTABLE
+    tested, log_factors = names(leaf.prior.candidates), _log_bayes_factors(leaf, posterior)
+    table.loc[tested, "inclusion"], table.loc[tested, "log_bayes_factor"] = posterior.inclusion, log_factors
+    crowded = is_crowded(leaf, posterior) or not posterior.room
+    table.loc[tested, "verdict"] = _verdicts(posterior.inclusion, log_factors, chosen, tied, crowded)
+    sizes, higher_is_better = _effect_sizes(leaf, posterior, damage, higher_is_better)
+    table = table.join(sizes)
+    marks = {"contrast": table["contrast"].fillna(""), "better_with_damage": table["better_with_damage"].eq(True)}
+    return table.assign(**marks), higher_is_better
+
+
+def _log_bayes_factors(leaf: Leaf, posterior: SetDistribution) -> np.ndarray:
     """Give each candidate's posterior odds of being a parent over its prior odds."""
     # A sample cannot resolve a probability beyond its own size.
     inclusion = posterior.inclusion if posterior.exact else posterior.inclusion.clip(1e-6, 1 - 1e-4)
@@ -35,22 +66,26 @@ def log_inclusion_bayes_factors(leaf: Leaf, posterior: SetDistribution) -> np.nd
         return log_odds - logit(leaf.prior.masses(posterior.room)[1])
 
 
-def verdicts(inclusion: np.ndarray, log_bayes_factors: np.ndarray, chosen: set[int], crowded: bool) -> np.ndarray:
-    """Judge each candidate. Where the cap has crowded regions out, that is no evidence against them."""
-    in_blanket = np.isin(np.arange(len(inclusion)), list(chosen))
-    supported = in_blanket & (inclusion > 0.5) & (log_bayes_factors >= _SUBSTANTIAL)
-    refuted = ~in_blanket & (log_bayes_factors <= -_SUBSTANTIAL) & (not crowded)
-    return np.select([supported, refuted], [FOR, AGAINST], INCONCLUSIVE)
+def _verdicts(
+    inclusion: np.ndarray, log_bayes_factors: np.ndarray, chosen: set[int], tied: list[list[int]], crowded: bool
+) -> list[str]:
+    """Judge each candidate. No evidence singles out a tied region, nor tells against one that the cap crowded out."""
+    candidates = np.arange(len(inclusion))
+    singled_out = np.isin(candidates, list(chosen.difference(*tied)))
+    supported = singled_out & (inclusion > 0.5) & (log_bayes_factors >= _SUBSTANTIAL)
+    refuted = ~np.isin(candidates, list(chosen)) & (log_bayes_factors <= -_SUBSTANTIAL) & (not crowded)
+    return np.select([supported, refuted], [FOR, AGAINST], INCONCLUSIVE).tolist()
 
 
-def effect_sizes(
-    leaf: Leaf, blanket: list[int], alike: list[list[int]], damage: str, higher_is_better: bool | None
+def _effect_sizes(
+    leaf: Leaf, posterior: SetDistribution, damage: str, higher_is_better: bool | None
 ) -> tuple[pd.DataFrame, bool | None]:
-    """Regress the function on each region, beside the covariates and the rest of the blanket.
+    """Regress the function on each region, beside the covariates and the rest of the best set that holds it.
 
-    Regions that are ``alike`` are not adjusted for each other. Also give whether a higher value of the function is
-    better: as told, as its state names say, or else the opposite of what goes with more damage overall.
+    The blanket would not do: it may join rival explanations, and each would adjust the other away. Also give whether
+    a higher value of the function is better: as told, as its state names say, or else against overall damage.
     """
+    companions = [*posterior.companions(), *[posterior.best.tolist()] * len(leaf.prior.required)]
     columns, regions = leaf.columns, [*leaf.prior.candidates.tolist(), *leaf.prior.required.tolist()]
     table = pd.DataFrame(
         np.nan, [columns.names[row] for row in regions], ["effect", "effect_low", "effect_high", "effect_per_sd"]
@@ -62,8 +97,9 @@ def effect_sizes(
     harm = np.array([_damage_sign(columns.states[row], damage) for row in regions])
     for place, row in enumerate(regions):
         if columns.n_states[row] <= 2:
-            same = {row}.union(*(group for group in alike if row in group))
-            others = [other for other in blanket if other not in same]
+            others = [
+                other for other in (*leaf.prior.candidates[companions[place]], *leaf.prior.required) if other != row
+            ]
             effect, margin = Regression(columns, leaf.child, [*others, row], adjustment).last_effect()
             effect *= harm[place] if columns.n_states[row] else 1
             numbers[place] = effect, effect - margin, effect + margin, effect * columns.values[row].std()

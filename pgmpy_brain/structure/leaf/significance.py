@@ -15,7 +15,7 @@ from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.leaf.distribution import SetDistribution
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.parent_sets import all_sets, n_sets
-from pgmpy_brain.structure.scores.choice import is_external, make_scorer
+from pgmpy_brain.structure.scores.choice import is_counted, is_external, make_scorer
 from pgmpy_brain.structure.scores.design import Adjustment, residuals
 from pgmpy_brain.structure.scores.dirichlet import DirichletScorer
 
@@ -35,9 +35,8 @@ def p_value(leaf: Leaf, posterior: SetDistribution, alpha: float, seed: int) -> 
             return bound
 
     rng, columns = np.random.default_rng(seed), leaf.columns.sorted_subjects()
-    method = leaf.method if isinstance(leaf.scorer, DirichletScorer) else "gaussian"
-    if is_external(leaf.method) and columns.n_states.all():
-        method = "k2"
+    counted = is_counted(leaf.method, columns)
+    method = "gaussian" if not counted else "k2" if is_external(leaf.method) else leaf.method
     scorer: Any = make_scorer(method, columns, leaf.held, leaf.prior.candidates)
     m, room = len(leaf.prior.candidates), 1
     while room < posterior.room and n_sets(m, room + 1) * scorer.cost(room + 1) <= _NANOSECONDS.get(room + 1, 0):
@@ -49,7 +48,7 @@ def p_value(leaf: Leaf, posterior: SetDistribution, alpha: float, seed: int) -> 
         return (peak := weights.max()) + math.log(np.exp(weights - peak).sum())
 
     # The score of no parents is the same under every shuffle, so the Bayes factor's denominator can be left out.
-    observed, shuffle = statistic(scorer) - 1e-9, _shuffler(columns, leaf, isinstance(scorer, DirichletScorer), rng)
+    observed, shuffle = statistic(scorer) - 1e-9, _shuffler(columns, leaf, counted, rng)
     n_shuffles = n_as_large = 0
     while n_shuffles < 50 / alpha:
         n_as_large += sum(statistic(scorer.replacing(leaf.child, shuffle())) >= observed for _ in range(_BATCH))

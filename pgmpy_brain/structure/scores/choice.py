@@ -45,6 +45,11 @@ def by_type(columns: Columns, children: Sequence[Hashable]) -> str:
     return "logistic" if all(columns.n_states[columns.position[child]] for child in children) else "gaussian"
 
 
+def is_counted(method: Any, columns: Columns) -> bool:
+    """Say whether a score works on tables of counts, and not by regression."""
+    return method in DISCRETE_SCORES if isinstance(method, str) else bool(columns.n_states.all())
+
+
 def is_external(method: Any) -> bool:
     """Say whether a score keeps its own data, so that it cannot be given other subjects."""
     return not isinstance(method, str) and not _is_compiled(method)
