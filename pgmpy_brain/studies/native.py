@@ -42,7 +42,7 @@ class NativeCohort:
     icv : pandas.Series
         Their intracranial volumes, in mm³.
     quality : pandas.DataFrame
-        Every subject's score, coverage, share of the lesion in the brain and, if left out, the problem.
+        Every subject's score, coverage, share of the lesion in the brain, intracranial volume and any problem.
     subjects_left_out : dict
         The others, by reason, as in `Study`.
     notes : list of str
@@ -136,7 +136,7 @@ def _register(
             else:
                 images[subject], icv[subject] = _kept(scan, tissue, Path(cache)), scan.intracranial_volume
 
-    columns = ["score", "coverage", *([] if tissue else ["lesion_in_brain"]), "problem"]
+    columns = ["score", "coverage", *([] if tissue else ["lesion_in_brain"]), "intracranial_volume", "problem"]
     quality = pd.DataFrame([rows[subject] for subject in subjects], list(subjects), columns).rename_axis("subject")
     left_out: dict[str, list[Hashable]] = {}
     for subject in filter(reasons.__contains__, subjects):
@@ -177,9 +177,10 @@ def _section(quality: pd.DataFrame, overlays: Mapping[Hashable, np.ndarray]) -> 
     caption = "Registered scans under the template's outline (orange), with any lesion in blue. Left is on the left."
     figures = [(_sheet(shown.iloc[at : at + per_sheet], overlays), caption) for at in range(0, len(shown), per_sheet)]
     text = (
-        f"{quality['problem'].isna().sum()} of {len(quality)} scans passed. The score, from 0 to 1, is how well the "
-        f"registered scan's intensity predicts the template's; below {LOWEST_SCORE} a subject is left out. It catches "
-        "gross failures only, so look at the overlays too. Those left out come first, and then the lowest scores."
+        f"{quality['problem'].isna().sum()} of {len(quality)} scans passed. The score is how well a scan's "
+        "edges line up with the template's in the worst eighth of the brain, from 0 (chance) to 1; below "
+        f"{LOWEST_SCORE} a subject is left out. It catches gross failures only, so look at the overlays too. Those "
+        "left out come first, and then the lowest scores."
     )
     return Section(
         "Registration",

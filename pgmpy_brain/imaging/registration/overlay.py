@@ -16,8 +16,9 @@ def overlay(scan: NormalizedScan) -> np.ndarray:
 
     The slices are sagittal, coronal and axial, with the subject's left on the left.
     """
-    template, values = scan.template, voxels(scan.registered)
-    top = np.quantile(values[template.working_brain], 0.99) or 1
+    template = scan.template
+    values = np.nan_to_num(voxels(carry(scan.native.image, template.working, scan.transform.native_points, True)))
+    top = 1.2 * np.quantile(values[template.working_brain], 0.9) or 1
     reference = voxels(template.working)
     tissue = reference > 0.55 * np.median(reference[template.working_brain])
     lesion = voxels(carry(scan.native.lesion, template.working, scan.transform.native_points)) > 0

@@ -33,8 +33,6 @@ class NormalizedScan:
     ----------
     quality : Quality
         The score of the registration and, if it failed, the problem.
-    registered : nibabel image
-        The bias-corrected scan in template space, on the working grid, to check by eye.
     intracranial_volume : float
         In mm³: the volume of the template's brain mask, scaled by the affine.
     """
@@ -46,10 +44,11 @@ class NormalizedScan:
         frame, grid = native.frame(), template.working.affine
         self._box = frame @ arrays["box"]
         self.transform = Transform(frame @ arrays["matrix"], arrays["warp"], arrays["inverse_warp"], grid)
-        self.registered = as_image(arrays["registered"], grid)
         template_volume = template.working_brain.sum() * voxel_volume(template.working)
         self.intracranial_volume = float(template_volume * np.linalg.det(self.transform.matrix))
-        self.quality = Quality(float(arrays["score"]), self._coverage(), self._lesion_in_brain())
+        self.quality = Quality(
+            float(arrays["score"]), self._coverage(), self._lesion_in_brain(), self.intracranial_volume
+        )
 
     def to_template(self, image: Source, linear: bool = False) -> nib.Nifti1Image:
         """Carry an image from the scan's space to the template's grid.
@@ -149,7 +148,7 @@ def normalize(
     if isinstance(result, InputError):
         raise result
     if problem := result.quality.problem:
-        warn(f"{describe(scan)} failed the quality check: {problem}. Look at .registered before using it.")
+        warn(f"{describe(scan)} failed the quality check: {problem}. Check the scan, its header and any lesion mask.")
     return result
 
 

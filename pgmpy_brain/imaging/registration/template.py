@@ -35,11 +35,12 @@ class Template:
         else:
             name, image = "a custom template", load_image(source)
         values = np.nan_to_num(voxels(image).astype(np.float32))
-        brain = ndimage.binary_fill_holes(values > 0)
+        # Resampling leaves a template faint ripples outside its brain.
+        brain = ndimage.binary_fill_holes(values > 0.1 * np.quantile(values, 0.99))
         litres = brain.sum() * voxel_volume(image) / 1e6
         if not _LITRES[0] < litres < _LITRES[1]:
             raise InputError(
-                f"{describe(image)} is positive in {litres:.1f} litres, which is no brain. "
+                f"{describe(image)} fills {litres:.1f} litres, which is no brain. "
                 "Give a T1 template that is 0 outside the brain."
             )
         points = apply_affine(image.affine, np.argwhere(brain))

@@ -5,13 +5,14 @@ import numpy as np
 from pgmpy_brain.imaging.registration.alignment import Image
 
 TISSUES = ("csf", "gray", "white")  # from dark to bright on a T1
+_BIAS_GRID = 6.5  # mm. The field is smooth, so it is fitted to a sample.
 
 
 def without_bias(scan: Image, mask: Image) -> Image:
     """Divide out the smooth field that N4 finds within a mask."""
     import ants
 
-    shrink = max(1, round(5 / max(scan.spacing)))
+    shrink = max(1, round(_BIAS_GRID / max(scan.spacing)))
     positive = mask * (scan > 0)  # N4 works on logarithms.
     return ants.n4_bias_field_correction(
         scan, positive, shrink_factor=shrink, convergence={"iters": [25] * 3, "tol": 1e-6}

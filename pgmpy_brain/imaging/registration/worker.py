@@ -12,7 +12,6 @@ from nibabel.affines import from_matvec
 from scipy import ndimage
 
 from pgmpy_brain.imaging.registration.alignment import Aligner, Image, read_matrix, read_warp
-from pgmpy_brain.imaging.registration.quality import correlation_ratio
 from pgmpy_brain.imaging.registration.tissues import is_t1, segment, without_bias
 
 _AIR, _BONE = -500, 100  # Hounsfield units
@@ -47,18 +46,15 @@ def run(job: Mapping[str, Any]) -> dict[str, Any]:
     forward, inverse = aligner.warp(coarse, affine)
 
     brain = _grown(aligner.brain_on(scan, inverse), _CSF_MARGIN)
-    pairs = aligner.pairs(coarse, forward)
     result = {
         "matrix": read_matrix(forward[1]),
         "warp": read_warp(forward[0]),
         "inverse_warp": read_warp(inverse[1]),
-        "score": correlation_ratio(*pairs),
-        "affine_score": aligner.score(coarse, affine),
-        "registered": ants.apply_transforms(template, coarse, forward).numpy(),
+        "score": aligner.score(coarse, forward),
         "box": from_matvec(np.diag(scan.spacing), scan.origin),
         "brain": brain.numpy() > 0,
     }
-    if job["segment"] and not is_ct and is_t1(*pairs):
+    if job["segment"] and not is_ct and is_t1(*aligner.pairs(coarse, forward)):
         result["tissues"] = np.round(255 * segment(scan, brain * healthy)).astype(np.uint8)
     return result
 
