@@ -5,6 +5,8 @@ from . import simulate as simulate
 from .evidence.bayes_factors import BayesFactor as BayesFactor
 from .evidence.bayes_factors import bayes_factor as bayes_factor
 from .evidence.bayes_factors import compare_hypotheses as compare_hypotheses
+from .evidence.dissociation import Dissociation as Dissociation
+from .evidence.stability import Stability as Stability
 from .exceptions import InputError as InputError
 from .model import BrainBehaviorModel as BrainBehaviorModel
 from .structure.blanket import BlanketPosterior as BlanketPosterior

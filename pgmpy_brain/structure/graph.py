@@ -20,8 +20,7 @@ from pgmpy_brain.structure.sampler.tables import build_tables
 from pgmpy_brain.structure.scores.choice import check_children, is_external, make_scorer
 
 MAX_NODES = 1200
-MOVES_PER_NODE = 25_000
-MAX_MOVES = None
+MOVES_PER_NODE = 50_000
 Edge = tuple[Hashable, Hashable]
 
 
@@ -77,7 +76,7 @@ def graph_posterior(
     del families
 
     tolerance = float(np.clip(0.002 * d**0.5, 0.005, 0.014)) if tolerance is None else tolerance
-    max_moves = MOVES_PER_NODE * max(d, 20) if max_moves is None else max_moves
+    max_moves = MOVES_PER_NODE * min(max(d, 30), 150) if max_moves is None else max_moves
     # Half of the chains ignore the start graph. If all shared one, they could agree only because they were stuck.
     chains = Chains(tables, [start, prior.required] * (N_CHAINS // 2), affinity, rng, n_jobs)
     run = chains.sample(undominated, tolerance, max_moves, show_progress)

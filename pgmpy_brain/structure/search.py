@@ -98,8 +98,8 @@ class GibbsSearch(StructureEstimator):
             The chains agree when no edge probability has a larger standard error. By default from 0.005 for a few
             variables to 0.014 for 50 or more, since the largest of many estimated errors overstates the true one.
         max_moves : int, optional
-            The budget of each chain, in which a costly move counts as several; by default 25,000 a variable, and at
-            least 500,000. If it runs out, a ``ConvergenceWarning`` names the worst edge.
+            The budget of each chain, in which a costly move counts as several; by default 50,000 a variable, from 1.5
+            to 7.5 million. If it cannot suffice, a ``ConvergenceWarning`` names the worst edge.
         n_jobs : int, optional
             Threads; by default all cores. The result does not depend on it.
 

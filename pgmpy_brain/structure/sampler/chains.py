@@ -88,24 +88,29 @@ class Chains:
         return plan_blocks(sizes, self._affinity)
 
     def sample(self, undominated: list[Families], tolerance: float, max_moves: int, show_progress: bool) -> Run:
-        """Sample until no edge's standard error is above ``tolerance``, or the budget is spent."""
+        """Sample until no edge's standard error is above ``tolerance``, or the budget is spent or cannot suffice."""
         d, trace = len(self._affinity), []
-        step, patience = min(100 * d, max_moves // 2), min(2500 * d, max_moves // 4)
+        step, patience, escalated = min(100 * d, max_moves // 2), min(2500 * d, max_moves // 4), False
         blocks, tally = self._warm_up(_USUAL_SIZES, step), _Tally(len(self._walks), d)
+        began = self._n_moves
         with progress(None, "Sampling graphs", show_progress, total=max_moves, unit="move") as bar:
             while True:
                 tally.add(*self._round(blocks, max(2 * step, self._n_moves // 6)))
                 errors = standard_errors(tally.counts / tally.n_graphs)
-                trace.append((self._n_moves, errors.max()))
+                error, counted = errors.max(), self._n_moves - began
+                trace.append((self._n_moves, error))
                 bar.update(min(self._n_moves, max_moves) - bar.n)
-                if errors.max() <= tolerance or self._n_moves >= max_moves:
+                # The error falls with the square root of the moves, which tells how many would be needed.
+                hopeless = escalated and counted >= max_moves / 20 and counted * error**2 > 4 * max_moves * tolerance**2
+                if error <= tolerance or self._n_moves >= max_moves or hopeless:
                     edges = tally.counts.mean(axis=0) / tally.n_graphs
                     return Run(edges, errors, tally.kept, np.array(trace))
-                if self._n_moves >= patience and errors.max() > 2 * tolerance:
-                    patience, self._affinity = max_moves, tally.counts.sum(axis=0)
-                    if errors.max() > _STUCK:
-                        self._n_moves += self._melt(undominated, max_moves // 5)
+                if not escalated and self._n_moves >= patience and error > 2.5 * tolerance:
+                    escalated, self._affinity = True, tally.counts.sum(axis=0)
+                    if error > _STUCK:
+                        self._n_moves += self._melt(undominated, max_moves // 12)
                     blocks, tally = self._warm_up(_LARGER_SIZES, self._n_moves // 5), _Tally(len(self._walks), d)
+                    began = self._n_moves
                 # Spend the moves where the chains differ most, but pass no node over.
                 doubt = np.maximum(errors.max(axis=0), errors.max(axis=1)) ** 2
                 blocks = blocks._replace(firsts=lottery(doubt / doubt.mean() + 0.3, 16 * d))

@@ -12,7 +12,8 @@ from pgmpy_brain.compiled import kernel
 from pgmpy_brain.structure.sampler.families import Families
 from pgmpy_brain.structure.sampler.logspace import NEVER, sum_over_subsets
 
-N_KEYS = 13
+_USUAL_KEYS, _MOST_KEYS = 13, 16
+_MAX_SUMS = 2**22
 
 
 class Tables(NamedTuple):
@@ -37,9 +38,13 @@ class Tables(NamedTuple):
         return _count_edges(self.parents, graphs)[:-1]
 
 
-def build_tables(nodes: Sequence[Families], n_keys: int = N_KEYS) -> Tables:
+def build_tables(nodes: Sequence[Families], n_keys: int | None = None) -> Tables:
     """Lay out every node's families."""
-    d, n_keys = len(nodes), min(n_keys, len(nodes) - 1)
+    d = len(nodes)
+    if n_keys is None:  # More keys cost memory, and pay only where nodes have many likely parents, as real lesions do.
+        crowded = np.median([(node.relevance > 0).sum() for node in nodes]) > _USUAL_KEYS
+        n_keys = _MOST_KEYS if crowded and d << _MOST_KEYS <= _MAX_SUMS else _USUAL_KEYS
+    n_keys = min(n_keys, d - 1)
     n_rows = sum(len(sets) for node in nodes for sets in node.sets)
     parents = np.full((n_rows, max(1, *(node.sets[-1].shape[1] for node in nodes))), d, np.int16)
     log_weight, cumulative = np.empty(n_rows), np.empty(n_rows, np.float32)
