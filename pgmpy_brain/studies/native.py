@@ -11,7 +11,6 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
@@ -24,7 +23,7 @@ from pgmpy_brain.imaging.registration.template import Template
 from pgmpy_brain.imaging.volumes import regional_volumes
 from pgmpy_brain.parallel import progress
 from pgmpy_brain.report.sections import Section
-from pgmpy_brain.report.style import INK, PALETTE, WIDTH, label, styled
+from pgmpy_brain.report.style import INK, PALETTE, WIDTH, Figure, label, styled
 
 NO_SCAN, FAILED = "no scan", "the scan could not be read or registered"
 _WHOLE_BRAIN = 0.97  # The coverage that volumes need: tissue out of view would pass for atrophy.

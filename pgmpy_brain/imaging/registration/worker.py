@@ -27,10 +27,10 @@ def run(job: Mapping[str, Any]) -> dict[str, Any]:
     resolution, spacing = float(job["grid"][0, 0]), tuple(job["spacing"])
     template = ants.from_numpy(job["template"], tuple(job["grid"][:3, 3]), (resolution,) * 3)
     values, is_ct = _prepared(job["scan"], job["lesion"])
-    whole = _coarser(ants.from_numpy(values, spacing=spacing), resolution / 2)
+    whole = _coarser(ants.from_numpy(_filled(values, job["lesion"], spacing), spacing=spacing), resolution / 2)
     coarse = _coarser(whole, resolution)
     lesion = ants.from_numpy(job["lesion"].astype(np.float32), spacing=spacing)
-    usable = 1 - _grown(ants.resample_image_to_target(lesion, coarse) > 0.1, _LESION_MARGIN)
+    usable = 1 - _grown(ants.resample_image_to_target(lesion, coarse) > 0.1, max(_LESION_MARGIN, resolution))
     template_brain = template.new_image_like(job["brain"].astype(np.float32))
     aligner = Aligner(template, template_brain, usable, int(job["seed"]))
 
@@ -68,9 +68,19 @@ def _prepared(values: np.ndarray, lesion: np.ndarray) -> tuple[np.ndarray, bool]
     else:
         low = min(low, 0)
         values = 100 * (values.clip(low, high) - low) / (high - low)
-    # Smoothing would spread the lesion's intensities past any mask, so they are replaced as well.
-    others = values[~lesion]
-    return np.where(lesion, np.median(others[others > others.mean()]), values).astype(np.float32), is_ct
+    return values.astype(np.float32), is_ct
+
+
+def _filled(values: np.ndarray, lesion: np.ndarray, spacing: tuple[float, ...]) -> np.ndarray:
+    """Fill the lesion from its surroundings. Smoothing would spread any edge there past the mask, and shrink it."""
+    if not lesion.any():
+        return values
+    (box,) = ndimage.find_objects(ndimage.binary_dilation(lesion).view(np.uint8))
+    nearest = ndimage.distance_transform_edt(lesion[box], spacing, return_distances=False, return_indices=True)
+    smooth = ndimage.gaussian_filter(values[box][tuple(nearest)], _LESION_MARGIN / np.array(spacing))
+    filled = values.copy()
+    filled[box] = np.where(lesion[box], smooth, values[box])
+    return filled
 
 
 def _coarser(image: Image, size: float) -> Image:

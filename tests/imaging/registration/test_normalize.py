@@ -1,0 +1,148 @@
+"""The whole pipeline, on small heads made from the template by a known warp, and on one real scan."""
+
+import subprocess
+import tempfile
+
+import nibabel as nib
+import numpy as np
+import pytest
+from nibabel.affines import apply_affine
+from nilearn.datasets import load_mni152_template
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from pgmpy_brain.exceptions import BrainWarning, InputError
+from pgmpy_brain.imaging import Atlas, normalize
+from pgmpy_brain.imaging.images import as_image, resample, voxels
+from pgmpy_brain.studies.native import FAILED, NO_SCAN, native_lesions, native_volumes
+
+pytest.importorskip("ants")
+
+TEMPLATE = load_mni152_template(resolution=2)
+SMALL = {"template": TEMPLATE, "resolution": 4}
+GRID = nib.affines.from_matvec(2.5 * np.eye(3), [-90, -120, -80])
+SHAPE = (76, 88, 76)
+
+
+def dice(first, second):
+    first, second = voxels(first) > 0, voxels(second) > 0
+    return 2 * (first & second).sum() / (first.sum() + second.sum())
+
+
+def ball(centre, radius):
+    points = apply_affine(TEMPLATE.affine, np.moveaxis(np.indices(TEMPLATE.shape), 0, -1))
+    return np.linalg.norm(points - centre, axis=-1) <= radius
+
+
+def native(values, order=1):
+    """Carry template values to a smaller, tilted and bent head."""
+    points = apply_affine(GRID, np.indices(SHAPE).reshape(3, -1).T) - [6, -12, 15]
+    points = Rotation.from_rotvec([14, -5, 8], degrees=True).apply(points) * [1.08, 1.04, 1.1] + [0, -20, 10]
+    points += 4 * np.sin(points[:, [1, 2, 0]] / 25)
+    indices = apply_affine(np.linalg.inv(TEMPLATE.affine), points).T
+    return as_image(ndimage.map_coordinates(values.astype("f4"), indices, order=order).reshape(SHAPE), GRID)
+
+
+def head(contrast="t1", lost=False):
+    t1 = np.where(lost, 0.25, TEMPLATE.get_fdata())
+    brain = voxels(native(t1 > 0.1)) > 0.5
+    depth = ndimage.distance_transform_edt(~ndimage.binary_fill_holes(brain), 2.5)
+    csf_gray_white, bone, scalp, air = {
+        "t1": ([25, 65, 90], 8, 80, 0),
+        "t2": ([100, 55, 35], 5, 50, 0),
+        "ct": ([8, 38, 28], 1200, 30, -1000),
+    }[contrast]
+    inside = np.interp(voxels(native(t1)), [0.3, 0.68, 0.9], csf_gray_white)
+    values = np.select([depth < 3, depth < 8, depth < 13], [inside, bone, scalp], air)
+    bias = 1 if contrast == "ct" else np.linspace(0.85, 1.15, SHAPE[1])[:, None]
+    return as_image((values * bias + np.random.default_rng(0).normal(0, 1, SHAPE)).astype("f4"), GRID)
+
+
+def stored_as(image, axes):
+    turn = nib.orientations.ornt_transform(nib.io_orientation(image.affine), nib.orientations.axcodes2ornt(axes))
+    return image.as_reoriented(turn)
+
+
+@pytest.fixture
+def no_ants(monkeypatch):
+    """Call it, and from then on a registration that is not in the cache fails the test."""
+    return lambda: monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: pytest.fail("ANTs was run again"))
+
+
+def test_a_lesion_returns_to_its_place_however_it_is_stored_or_looks(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    truth = as_image(ball([-38, -25, 25], 18), TEMPLATE.affine)
+    lesion, healthy = native(voxels(truth), order=0), voxels(head("t2"))
+    bright, dark = (as_image(np.where(voxels(lesion), value, healthy), GRID) for value in (150, 0))
+    scan = normalize(bright, lesion, **SMALL)
+    mask = scan.to_template(lesion)
+    assert set(np.unique(voxels(mask))) == {0, 1}
+    assert dice(mask, truth) >= 0.85
+    assert dice(resample(lesion, truth), truth) < 0.7
+    assert dice(scan.to_native(truth), lesion) >= 0.85
+    with pytest.raises(InputError, match="take a T1"):
+        scan.ravens("gray")
+
+    turned = stored_as(lesion, "PIL")
+    again = normalize(stored_as(dark, "LSA"), turned, **SMALL)
+    np.testing.assert_array_equal(again.transform.warp, scan.transform.warp)
+    np.testing.assert_array_equal(voxels(again.to_template(turned)), voxels(mask))
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_lesion_cohort_takes_a_ct_and_names_who_is_left_out(tmp_path):
+    truth = as_image(ball([35, 5, 20], 18), TEMPLATE.affine)
+    (tmp_path / "broken.nii").write_text("no image")
+    scans = {"ct": head("ct"), "broken": tmp_path / "broken.nii"}
+    masks = dict.fromkeys(["broken", "ct", "unscanned"], native(voxels(truth), order=0))
+    with pytest.warns(BrainWarning, match="broken.nii"):
+        cohort = native_lesions(scans, masks, tmp_path / "a [b], c", n_jobs=1, **SMALL)
+    assert cohort.subjects_left_out == {FAILED: ["broken"], NO_SCAN: ["unscanned"]}
+    assert dice(nib.load(cohort.images["ct"]), truth) >= 0.85
+
+
+def test_volumes_show_atrophy_keep_tissue_refuse_a_failure_and_resume(tmp_path, no_ants):
+    labels = ball([-45, -20, 35], 20) + 2 * ball([45, -20, 35], 20)
+    atlas = Atlas.load(as_image(labels.astype("u1"), TEMPLATE.affine), {1: "left", 2: "right"})
+    healthy = head()
+    scans = {
+        "healthy": healthy,
+        "backwards": as_image(voxels(healthy)[:, ::-1], GRID),
+        "atrophic": head(lost=ball([-45, -20, 35], 12)),
+    }
+    with pytest.warns(BrainWarning, match="backwards"):
+        volumes, cohort = native_volumes(scans, atlas, tmp_path, n_jobs=2, **SMALL)
+    assert list(volumes.index) == ["healthy", "atrophic"]
+    change = volumes.loc["atrophic"] / volumes.loc["healthy"] - 1
+    assert change["left"] < -0.05
+    assert abs(change["right"]) < 0.02
+    # The warp spreads a hole's loss past its region, but the whole of it must be found.
+    before, after = (nib.load(cohort.images[subject]).get_fdata().sum() * 2**3 for subject in volumes.index)
+    assert before - after == pytest.approx(voxels(native(ball([-45, -20, 35], 12))).sum() * 2.5**3, rel=0.3)
+    assert cohort.icv["healthy"] == pytest.approx(voxels(native(TEMPLATE.get_fdata() > 0.1)).sum() * 2.5**3, rel=0.1)
+    titles = [axes.get_title("left") for axes in cohort.section.figures[0][0].axes]
+    assert len(titles) == 3 and titles[0].startswith("backwards") and titles[0].endswith("left out")
+    assert not list(tmp_path.glob(".*"))
+
+    no_ants()
+    with pytest.warns(BrainWarning, match="backwards"):
+        assert native_volumes(scans, atlas, tmp_path, n_jobs=1, **SMALL)[0].equals(volumes)
+    with pytest.warns(BrainWarning, match="failed the quality check"):
+        normalize(scans["backwards"], cache=tmp_path, **SMALL)
+    scan = normalize(healthy, cache=tmp_path, **SMALL)
+    assert dice(scan.brain_mask, native(TEMPLATE.get_fdata() > 0.1, order=0)) >= 0.92
+    for tissue in ("gray", "white"):
+        assert voxels(scan.ravens(tissue)).sum() * 2**3 == pytest.approx(
+            voxels(scan.tissue(tissue)).sum() * 2.5**3, 0.02
+        )
+
+
+def test_the_real_stroke_lands_on_the_left(real_data):
+    t2, lesion = (
+        stored_as(nib.load(real_data / f"native/clinical_{name}.nii.gz"), "LPI") for name in ("T2", "lesionT2")
+    )
+    scan = normalize(t2, lesion, resolution=4)
+    mask = scan.to_template(lesion)
+    assert scan.quality.problem is None
+    assert apply_affine(mask.affine, np.argwhere(voxels(mask)))[:, 0].max() < 0
