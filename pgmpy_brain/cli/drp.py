@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from pgmpy_brain.cli.images import in_order_option
 from pgmpy_brain.cli.options import FILE, out_option, run_options
 
 
@@ -22,7 +23,7 @@ from pgmpy_brain.cli.options import FILE, out_option, run_options
 @click.option("--covariate", "covariates", multiple=True, metavar="SPEC", help="A column to adjust for. Repeats.")
 @click.option("--where", multiple=True, metavar="CONDITION", help="Keep only subjects such as 'Age>=60'. Repeats.")
 @click.option("--id", "id_column", metavar="COLUMN", help="The column of subject IDs, if it has an unusual name.")
-@click.option("--in-order", is_flag=True, help="The table's rows follow the order of the maps; ignore IDs.")
+@in_order_option
 @click.option("--mask", type=FILE, help="[default: voxels finite in most maps and not constant]")
 @click.option("--background", metavar="IMAGE|outside", help="Subtract each map's mean there, or outside the mask.")
 @click.option("--smoothing-fwhm", type=float, metavar="MM", help="Smooth the maps first.")
@@ -44,6 +45,8 @@ from pgmpy_brain.cli.options import FILE, out_option, run_options
 @click.option("--folds", type=click.IntRange(2), help="[default: leave one subject of each group out]")
 @click.option("--accuracy-permutations", type=click.IntRange(0), default=0, help="Shuffles for the accuracy's p-value.")
 @click.option("--network", is_flag=True, help="Propose cuboids in half the subjects; fit a network to the rest.")
+@click.option("--damage", type=click.Choice(["high", "low"]), help="With --network, which signal is damage, if either.")
+@click.option("--region-graph/--no-region-graph", default=None, help="With --network, sample edges between cuboids.")
 @run_options
 @out_option
 def drp(maps: tuple[str, ...], behavior: Path, out: Path, **options: Any) -> None:
@@ -59,9 +62,12 @@ def drp(maps: tuple[str, ...], behavior: Path, out: Path, **options: Any) -> Non
     validation = {"cv": options.pop("folds"), "n_permutations": options.pop("accuracy_permutations")}
     if any(validation.values()) and (network or not accuracy):
         raise click.UsageError("--folds and --accuracy-permutations go with neither --network nor --no-accuracy.")
+    for_model = {name: value for name in ("damage", "region_graph") if (value := options.pop(name)) is not None}
+    if for_model and not network:
+        raise click.UsageError("--damage and --region-graph apply only with --network.")
     estimator, study = partitioner(options, network), maps_study(maps, behavior, design, in_order)
     if network:
-        found = run_network(study, estimator, out)
+        found = run_network(study, estimator, for_model, out)
     else:
         found = run_drp(study, estimator, validation if accuracy else None, out)
     click.echo(f"{found}\nResults are in {out}")

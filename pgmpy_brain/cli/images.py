@@ -7,7 +7,11 @@ import click
 from pgmpy_brain.cli.options import FILE, together
 
 CACHE = "registered"
+in_order_option = click.option(
+    "--in-order", is_flag=True, help="The table's rows follow the order of the images, as for a 4D file; ignore IDs."
+)
 measure_options = together(
+    in_order_option,
     click.option("--labels", type=FILE, help="The table that names the label values."),
     click.option(
         "--threshold",

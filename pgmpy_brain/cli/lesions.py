@@ -40,10 +40,10 @@ def lesions(
 ) -> None:
     """Analyse lesion masks and behaviours.
 
-    MASKS is a folder, a quoted pattern, several files or one 4D file. Each file's name holds its subject's ID.
-    lesion_volume, in mm3, can be used as if it were a column of the table.
+    MASKS is a folder, a quoted pattern, several files or, with --in-order, one 4D file. Each file's name holds its
+    subject's ID. lesion_volume, in mm3, can be used as if it were a column of the table.
     """
-    own = {name: options.pop(name) for name in ("min_load", "merge_sides", "scans")}
+    own = {name: options.pop(name) for name in ("min_load", "merge_sides", "scans", "in_order")}
     if (template or cache) and not own["scans"]:
         raise click.UsageError("--template and --cache apply only with --scans.")
     from pgmpy_brain.studies.lesions import lesion_files_study

@@ -51,7 +51,7 @@ def volumes(
     from pgmpy_brain.studies.table import Design
     from pgmpy_brain.studies.volumes import Preparation, VolumeFiles, volume_study
 
-    paths = {name: options.pop(name) for name in ("sources", "behavior", "atlas", "labels", "parcellation")}
+    paths = {name: options.pop(name) for name in ("sources", "behavior", "atlas", "labels", "parcellation", "in_order")}
     files = VolumeFiles(**paths, tissue=(tissue or "brain") if native else None)
     preparation = Preparation(**{name: options.pop(name) for name in ("icv", "icv_method", "sum_sides", "controls")})
     design, settings = split(options)

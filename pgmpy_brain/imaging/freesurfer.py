@@ -1,5 +1,6 @@
 """FreeSurfer's stats files and tables."""
 
+import codecs
 import re
 from os import PathLike
 from pathlib import Path
@@ -7,11 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, listing
-from pgmpy_brain.imaging.anatomy import is_intracranial
-from pgmpy_brain.imaging.images import natural_order
+from pgmpy_brain.imaging.anatomy import is_intracranial, is_structure
+from pgmpy_brain.imaging.cohorts import natural_order
 from pgmpy_brain.tables.reading import read_table
 
-_TABLE_CORNER = re.compile(r"Measure:\w+|[lr]h\.[\w.]+\.\w+")
+_TABLE_CORNER = re.compile(r"Measure:\w+|[lr]h\.[\w.]+\.\w+", re.IGNORECASE)
 
 
 def read_freesurfer(source: str | PathLike[str], parcellation: str = "aparc") -> pd.DataFrame:
@@ -42,7 +43,10 @@ def read_freesurfer(source: str | PathLike[str], parcellation: str = "aparc") ->
     path = Path(source)
     if not path.is_dir():
         if not is_stats_file(path):
-            return read_table(path, id_column=0).rename_axis("subject")
+            table = read_table(path, id_column=0)
+            if is_structure(table.index.name) and not _TABLE_CORNER.fullmatch(str(table.index.name)):
+                raise InputError(f"{path} starts with the column {table.index.name!r}. Put the subject IDs first.")
+            return table.rename_axis("subject")
         subject, volumes = _read_stats(path)
         return pd.DataFrame([volumes], pd.Index([subject], name="subject"))
     rows = {}
@@ -67,10 +71,10 @@ def stats_folders(path: Path) -> list[Path]:
 
 def is_stats_file(path: Path) -> bool:
     """Tell one subject's stats file, which starts with a comment, from a table of subjects."""
-    if path.suffix != ".stats" or not path.is_file():
+    if path.suffix.lower() != ".stats" or not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.read(1) == b"#"
+        return file.read(4).removeprefix(codecs.BOM_UTF8).startswith(b"#")
 
 
 def read_volume_table(path: Path, id_column: str | None = None, parcellation: str = "aparc") -> pd.DataFrame:
@@ -87,7 +91,7 @@ def _read_stats(path: Path) -> tuple[str, dict[str, float]]:
     notes: dict[str, list[str]] = {}
     rows, head = [], {}
     try:
-        for line in path.read_text(encoding="utf-8", errors="replace").splitlines():
+        for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
             if not line.startswith("#"):
                 rows += [line.split()] if line.strip() else []
             elif words := line[1:].split():

@@ -1,21 +1,16 @@
-"""The one door for images: finding a cohort's files, checking and reading them, and moving them between grids."""
+"""The one door for images: checking and reading one, and moving it between grids."""
 
-import glob
 import itertools
 import math
 import os
-import re
 import zlib
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
-import joblib
 import nibabel as nib
 import numpy as np
-import pandas as pd
 from isal import igzip, isal_zlib
 from nibabel.affines import apply_affine, voxel_sizes
 from nibabel.filebasedimages import ImageFileError
@@ -23,11 +18,10 @@ from nibabel.freesurfer.mghformat import MGHError
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 from scipy import ndimage
 
-from pgmpy_brain.exceptions import InputError, listing, warn
-from pgmpy_brain.parallel import progress
+from pgmpy_brain.exceptions import InputError
+from pgmpy_brain.imaging.notices import notify
 
 MAX_VOXELS = 2**29  # A whole head at 0.3 mm.
-_SUFFIX = re.compile(r"\.(nii|img|hdr)(\.gz)?$|\.mg[hz]$", re.IGNORECASE)
 _ROUNDING = 0.01  # In voxels: grids that are closer than this are the same.
 _UNREADABLE: Any = (
     OSError,
@@ -41,7 +35,6 @@ _UNREADABLE: Any = (
     HeaderDataError,
     MGHError,
 )
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -53,7 +46,6 @@ class Frame:
 
 
 Source: TypeAlias = "str | os.PathLike[str] | SpatialImage | Frame"
-Images: TypeAlias = "Source | Iterable[Source] | Mapping[Any, Source]"
 
 
 def describe(source: Source) -> str:
@@ -104,9 +96,11 @@ def _check_position(image: Any, name: str) -> None:
     if not isinstance(header, nib.Nifti1Header):
         if isinstance(header, nib.AnalyzeHeader):
             side = "right (radiological order)" if affine[0, 0] < 0 else "left (neurological order)"
-            warn(f"Analyze headers store no handedness. The first voxel of a row was taken to be on the {side}.")
+            notify(f"Analyze headers store no handedness. The first voxel of a row was taken to be on the {side}.")
     elif not header["qform_code"] and not header["sform_code"]:
-        warn(f"{name} has neither a qform nor an sform. It was taken to be centred, with its first voxel on the right.")
+        notify(
+            f"{name} has neither a qform nor an sform. It was taken to be centred, with its first voxel on the right."
+        )
     elif header["qform_code"] and header["sform_code"]:
         qform, sform = header.get_qform(), header.get_sform()
         if _distance(qform, sform, image.shape) < 0.5:
@@ -117,7 +111,7 @@ def _check_position(image: Any, name: str) -> None:
             return
         if header["qform_code"] == header["sform_code"] or np.linalg.det(qform) * np.linalg.det(sform) < 0:
             raise InputError(f"The qform and sform of {name} contradict each other. Copy the right one over the other.")
-        warn(f"The qform and sform of {name} place it in different spaces. The sform was used.")
+        notify(f"The qform and sform of {name} place it in different spaces. The sform was used.")
 
 
 def corners(shape: tuple[int, ...]) -> np.ndarray:
@@ -179,100 +173,6 @@ def _read(source: Source, image: Any) -> np.ndarray:
     return values
 
 
-def cohort(images: Images, but: SpatialImage | None = None) -> dict[Hashable, Source]:
-    """Key a cohort's unread images by subject, in the order given.
-
-    A dict keeps its keys. Files (a list, a folder or a pattern with ``*``) are keyed by their names without the
-    extension, with their folders in front where they lie in several. Other images, and the volumes of a 4D image, are
-    keyed by position from 0. The file that ``but`` came from, such as an atlas among the masks, is no part of a folder.
-    """
-    if isinstance(images, str | os.PathLike) and not Path(images).is_file():
-        other = None if but is None else os.path.realpath(describe(but))
-        images = [path for path in _image_files(Path(images)) if os.path.realpath(path) != other]
-    elif isinstance(images, str | os.PathLike | SpatialImage):
-        series = open_image(images)
-        if len(series.shape) == 4 and series.shape[3] > 1:
-            # Left open, a compressed file is not unpacked from its start for every volume.
-            series = open_image(images, keep_file_open=True)
-            return {position: Frame(series, position) for position in range(series.shape[3])}
-        images = [images]
-    if (isinstance(images, np.ndarray) and images.dtype.kind not in "OU") or not isinstance(images, Iterable):
-        raise InputError(f"Expected images or their paths, not {type(images).__name__}.")
-    sources = dict(images.items()) if hasattr(images, "items") else _keyed(list(images))
-    if not sources:
-        raise InputError("There are no images. Give at least one.")
-    return sources
-
-
-def subject_index(sources: Iterable[Hashable]) -> pd.Index:
-    """Give the index of a table with a row for each of a cohort's subjects."""
-    return pd.Index(list(sources), name="subject", tupleize_cols=False)
-
-
-def is_image_name(name: str) -> bool:
-    """Say whether a file's name ends as an image's does."""
-    return _SUFFIX.search(name) is not None
-
-
-def _image_files(place: Path) -> list[Path]:
-    """List a folder's images, or else those of its subfolders, or a pattern's: sub-2 before sub-10."""
-    folder = glob.escape(str(place))
-    for pattern in [f"{folder}/*", f"{folder}/**/*"] if place.is_dir() else [str(place)]:
-        names = [name for name in glob.glob(pattern, recursive=True) if is_image_name(name)]
-        # An Analyze pair is one image.
-        pairs = {re.sub(r"\.img(\.gz)?$", r".hdr\1", name): name for name in sorted(names)}
-        if pairs:
-            return [Path(name) for name in sorted(pairs.values(), key=natural_order)]
-    raise InputError(f"There are no images (.nii, .nii.gz, .img, .mgz) at {place}. Check the path.")
-
-
-def natural_order(name: object) -> str:
-    """Give a sorting key under which numbers count up."""
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(name))
-
-
-def _keyed(sources: list[Any]) -> dict[Hashable, Source]:
-    if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
-        return dict(enumerate(sources))
-    paths = [Path(os.path.abspath(source)) for source in sources]
-    root = os.path.commonpath([path.parent for path in paths])
-    keyed: dict[Hashable, Source] = {}
-    for path, source in zip(paths, sources, strict=True):
-        key = _SUFFIX.sub("", path.relative_to(root).as_posix())
-        if key in keyed:
-            raise InputError(f"{listing([keyed[key], source])} name the same subject. Keep one image for each.")
-        keyed[key] = source
-    return keyed
-
-
-def each_image(
-    work: Callable[[nib.Nifti1Image], Result],
-    sources: Mapping[Hashable, Source],
-    n_jobs: int | None = None,
-    description: str = "Reading images",
-    show_progress: bool = True,
-) -> Iterator[Result]:
-    """Yield ``work(load_image(source))`` in order, holding only a few images at a time.
-
-    Threads do the work, unless a joblib backend such as Dask's is active.
-    """
-    # The volumes of one file are read here, in order: a compressed file can only be read forwards.
-    tasks = (
-        joblib.delayed(_load_and)(work, subject, load_image(source) if isinstance(source, Frame) else source)
-        for subject, source in sources.items()
-    )
-    n_workers = 1 if len(sources) < 2 else -1 if n_jobs is None else n_jobs
-    results = joblib.Parallel(n_workers, prefer="threads", return_as="generator")(tasks)
-    yield from progress(results, description, show_progress, total=len(sources), unit="image")
-
-
-def _load_and(work: Callable[[nib.Nifti1Image], Result], subject: Hashable, source: Source) -> Result:
-    image = load_image(source)
-    if image.extra["source"] == "The image":
-        image.extra["source"] = f"The image of subject {subject!r}"
-    return work(image)
-
-
 def same_grid(first: SpatialImage, second: SpatialImage) -> bool:
     """Say whether two images have the same voxels in the same order, but for rounding."""
     return first.shape[:3] == second.shape[:3] and _distance(first.affine, second.affine, first.shape) < _ROUNDING
@@ -326,5 +226,5 @@ def lesion_mask(image: SpatialImage) -> np.ndarray:
         raise InputError(f"{describe(image)} holds infinite values, which no lesion mask does. Mend or remove it.")
     full = 1 if top <= 1.5 else 255 if 127.5 < top < 382.5 else top
     if np.count_nonzero((positive > 0.1 * full) & (positive < 0.9 * full)) > 0.1 * values.size:
-        warn(f"{describe(image)} looks like a scan or a label image, not a lesion mask. It was cut at {full / 2:g}.")
+        notify(f"{describe(image)} looks like a scan or a label image, not a lesion mask. It was cut at {full / 2:g}.")
     return values >= full / 2

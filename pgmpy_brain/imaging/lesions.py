@@ -11,19 +11,8 @@ import pandas as pd
 
 from pgmpy_brain.exceptions import listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.images import (
-    Images,
-    as_image,
-    cohort,
-    describe,
-    each_image,
-    lesion_mask,
-    resample,
-    same_grid,
-    subject_index,
-    voxel_volume,
-    voxels,
-)
+from pgmpy_brain.imaging.cohorts import Images, cohort, each_image, subject_index
+from pgmpy_brain.imaging.images import as_image, describe, lesion_mask, resample, same_grid, voxel_volume, voxels
 from pgmpy_brain.imaging.placement import GRIDS_KEPT, Placer
 
 
@@ -149,6 +138,8 @@ def _one_mask(place: Placer, keep_voxels: bool, image: nib.Nifti1Image) -> tuple
     doubt = ""
     if not lesioned.size:
         doubt = "are empty"
+    elif counts[0] > 0.25 * placed.regions.size and lesioned.size > 0.75 * placed.regions.size:
+        doubt = "mark nearly the whole image, as if the lesion were 0 and the rest 1"
     elif counts[0] > 0.9 * lesioned.size:
         doubt = "have over 90% of their lesion outside the atlas's regions"
     lesion = (placed.grid, lesioned) if keep_voxels else None

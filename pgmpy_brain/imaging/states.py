@@ -30,8 +30,9 @@ class RegionStates(TransformerMixin, BaseEstimator):
     states : list of str, optional
         The names, from spared to damaged. By default "intact" and "lesioned", or "normal" and "atrophic", numbered by
         severity if there are more than two.
-    controls : list, optional
-        The index labels of a control group. Thresholds are learned from those of them that `fit` is given.
+    controls : list or Series, optional
+        The index labels of a control group, or a Series that is True for them. Thresholds are learned from those of
+        them that `fit` is given.
     min_subjects : int, optional
         A region is untestable unless this many subjects lie outside its commonest state. By default 5, or a tenth of
         the subjects if that is fewer.
@@ -76,7 +77,7 @@ class RegionStates(TransformerMixin, BaseEstimator):
         self.states_ = [spared, *graded] if self.states is None else list(self.states)
         if not len(self.states_) == len(set(self.states_)) == len(rules) + 1:
             raise InputError(f"These thresholds need {len(rules) + 1} distinct states, not {listing(self.states_)}.")
-        reference = table if self.controls is None else table[table.index.isin(list(self.controls))]
+        reference = table if self.controls is None else table[table.index.isin(_control_ids(self.controls))]
         if len(reference) < (1 if self.controls is None else 2):
             raise InputError(f"{len(reference)} subjects are too few to learn thresholds from. Check their IDs.")
 
@@ -144,6 +145,16 @@ def parse_thresholds(threshold: Any) -> list[re.Match[str]]:
 def fewest_subjects(min_subjects: int | None, n_subjects: int) -> int:
     """Give how many subjects must be damaged, and how many spared, for a region to be testable."""
     return max(1, min(5, n_subjects // 10) if min_subjects is None else min_subjects)
+
+
+def _control_ids(controls: Iterable[Hashable]) -> list[Hashable]:
+    """True and False would pass for the subjects 1 and 0."""
+    ids = list(controls)
+    if not any(isinstance(subject, bool | np.bool_) for subject in ids):
+        return ids
+    if not isinstance(controls, pd.Series):
+        raise InputError("controls holds True and False, but no IDs. Give the controls' IDs, or a Series by subject.")
+    return list(controls.index[controls.eq(True).fillna(False)])
 
 
 def _measurements(data: Any) -> pd.DataFrame:

@@ -3,40 +3,44 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, listing, warn
-from pgmpy_brain.imaging.images import Frame
+from pgmpy_brain.imaging.images import Frame, Source, describe
 
 Item = TypeVar("Item")
 NO_ROW, NO_IMAGE = "no row in the table", "no image"
 _BIDS_LABEL = re.compile(r"sub-([A-Za-z0-9]+)")
+_PADDING = re.compile(r"(?<!\d)0+(?=\d)")
 _WORD_END = re.compile(r"(?<=[^\W_])(?![^\W_])|(?<=\d)(?=[^\W\d_]{3})")  # In P01lesion, but not in P01b.
 
 
 def join_subjects(
-    images: Mapping[Hashable, Item], table: pd.DataFrame, absent: str = NO_IMAGE
+    images: Mapping[Hashable, Item], table: pd.DataFrame, absent: str = NO_IMAGE, in_order: bool = False
 ) -> tuple[dict[Hashable, Item], dict[str, list[Hashable]]]:
     """Key the output of `cohort` by the table's IDs, in the table's order, and say who is left out and why.
 
     A name holds an ID if it equals it, has it as its BIDS label (``bwsrsub-1_lesion`` for ``sub-1`` or ``1``), or has
-    it at the place where the other names have theirs. Only the volumes of a 4D file, which have no names, are taken
-    in the order of the rows.
+    it at the place where the other names have theirs. With ``in_order``, the rows follow the images instead.
     """
-    if all(isinstance(source, Frame) for source in images.values()):
+    if in_order:
         if len(images) != len(table):
-            raise InputError(
-                f"The 4D image has {len(images)} volumes and the table {len(table)} rows. Give one row for each volume."
-            )
-        warn("A 4D image holds no subject IDs, so its volumes were taken in the order of the table's rows.")
+            raise InputError(f"--in-order needs a row for each image: there are {len(images)} and {len(table)} rows.")
         return dict(zip(table.index, images.values(), strict=True)), {}
+    if all(isinstance(source, Frame) for source in images.values()):
+        raise InputError("A 4D image holds no subject IDs. Give --in-order if the table's rows follow its volumes.")
     if table.index.name == "row":
-        raise InputError("The table has no column of subject IDs. Call it participant_id, or name it with --id.")
+        remedy = ", or give --in-order if its rows follow the images" if absent == NO_IMAGE else ""
+        raise InputError(
+            f"The table has no column of subject IDs. Call it participant_id or name it with --id{remedy}."
+        )
 
     ids = {str(subject): subject for subject in table.index}
     found = _ids_in([str(name) for name in images], ids)
+    _check_zeros([str(name) for name in images], ids, found)
     named: dict[Hashable, Hashable] = {}
     for name in images:
         if str(name) in found and named.setdefault(subject := ids[found[str(name)]], name) != name:
@@ -55,6 +59,37 @@ def join_subjects(
     }
     joined = {subject: images[named[subject]] for subject in table.index if subject in named}
     return joined, {reason: subjects for reason, subjects in left_out.items() if subjects}
+
+
+def order_note(images: Mapping[Hashable, Source]) -> str:
+    """Say, for the account of a study, which images went with the first and last rows."""
+    first, last = (Path(describe(list(images.values())[end])).name for end in (0, -1))
+    ends = "" if isinstance(next(iter(images.values())), Frame) else f", from {first} to {last}"
+    return f"Images were taken in the order of the table's rows{ends}."
+
+
+def _check_zeros(names: list[str], ids: Mapping[str, Hashable], found: Mapping[str, str]) -> None:
+    """Point out IDs that a spreadsheet has stripped of their zeros: of 001 to 120, only the last 21 would be joined."""
+    joined = set(found.values())
+    bare = {_PADDING.sub("", subject): subject for subject in ids}
+    if len(bare) < len(ids):  # The zeros tell these IDs apart.
+        return
+    bare_names = {_PADDING.sub("", name): name for name in names}
+    if list(bare) == list(ids) and list(bare_names) == names:
+        return
+    try:
+        unpadded = _ids_in(bare_names, bare)
+    except InputError:
+        return
+    if missed := {name: bare[key] for name, key in unpadded.items() if bare[key] not in joined}:
+        name, subject = next(iter(missed.items()))
+        message = (
+            f"{len(missed)} names and IDs differ only in leading zeros, such as {bare_names[name]!r} and {subject!r}, "
+            "and cannot be joined. Write the IDs as the names do; a spreadsheet keeps zeros only in a column of text."
+        )
+        if len(missed) >= len(joined):
+            raise InputError(message)
+        warn(message)
 
 
 def _ids_in(names: Iterable[str], ids: Mapping[str, Hashable]) -> dict[str, str]:

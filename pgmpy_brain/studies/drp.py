@@ -1,22 +1,22 @@
 """Maps and a table of groups as a study."""
 
-import warnings
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from pgmpy_brain.exceptions import BrainWarning, InputError, listing, warn
+from pgmpy_brain.exceptions import InputError, listing
 from pgmpy_brain.imaging.atlas import Atlas
+from pgmpy_brain.imaging.cohorts import cohort
 from pgmpy_brain.imaging.drp.estimator import DRP
 from pgmpy_brain.imaging.drp.variables import matched
-from pgmpy_brain.imaging.images import Source, cohort
-from pgmpy_brain.imaging.subjects import join_subjects
+from pgmpy_brain.imaging.subjects import join_subjects, order_note
 from pgmpy_brain.storage.folder import staged
 from pgmpy_brain.studies.drp_network import SCREEN, drp_network
 from pgmpy_brain.studies.drp_output import write_partition
+from pgmpy_brain.studies.measures import recorded_warnings
 from pgmpy_brain.studies.table import Design, behaviour
 from pgmpy_brain.tables.reading import read_table
 
@@ -40,22 +40,10 @@ class MapsStudy:
 def maps_study(maps: Sequence[str], table_file: Path, design: Design, in_order: bool) -> MapsStudy:
     """Join maps to a table's rows by subject ID or, if the user says so, by position."""
     images, table = cohort(maps[0] if len(maps) == 1 else maps), read_table(table_file, design.id_column)
-    joined: dict[Hashable, Source]
-    notes = []
-    if in_order:
-        if len(images) != len(table):
-            raise InputError(f"--in-order needs a row for each map: {len(images)} maps, {len(table)} in {table_file}.")
-        if table.index.name == "row":
-            table = table.set_axis(list(images))
-        joined, left_out = dict(zip(table.index, images.values(), strict=True)), dict[str, list[Hashable]]()
-        notes.append(f"Maps were taken in the order of the table's rows, starting with {listing(images, 2)}.")
-    elif table.index.name == "row" and 0 not in images:
-        raise InputError(
-            f"{table_file} has no column of subject IDs. Name it with --id, "
-            "or give --in-order if its rows follow the maps."
-        )
-    else:
-        joined, left_out = join_subjects(images, table)
+    joined, left_out = join_subjects(images, table, in_order=in_order)
+    notes = [order_note(images)] if in_order else []
+    if table.index.name == "row":  # Subjects are then called after their maps.
+        joined, table = images, table.set_axis(list(images))
     variables, _, unmet = behaviour(table.loc[list(joined)], design)
     chosen, variables, incomplete = matched({subject: joined[subject] for subject in variables.index}, variables)
     sources = {"maps": [Path(name).name for name in maps], "table": table_file.name, **vars(design)}
@@ -78,10 +66,10 @@ def partitioner(options: Mapping[str, Any], for_network: bool) -> DRP:
     return DRP(**(SCREEN if screen else {}) | given)
 
 
-def run_network(study: MapsStudy, drp: DRP, out: Path) -> str:
+def run_network(study: MapsStudy, drp: DRP, model_parameters: Mapping[str, Any], out: Path) -> str:
     """Propose cuboids, fit the network, save it all, and give a summary."""
     options: dict[str, Any] = {"seed": drp.seed, "n_jobs": drp.n_jobs, "out": out, "account": study.account}
-    found = drp_network(study.maps, study.functions, study.covariates, drp=drp, **options)
+    found = drp_network(study.maps, study.functions, study.covariates, drp=drp, **options, **model_parameters)
     return "\n".join([*study.summary(), repr(found)])
 
 
@@ -90,17 +78,13 @@ def run_drp(study: MapsStudy, drp: DRP, validation: Mapping[str, Any] | None, ou
     if study.functions.shape[1] > 1:
         raise InputError("DRP takes one --function at a time. Give --network to analyse several together.")
     with staged(out) as folder:
-        with warnings.catch_warnings(record=True) as caught:  # The report must say, for one, which side is left.
-            warnings.simplefilter("always", BrainWarning)
+        with recorded_warnings() as warned:  # The report must say, for one, which side is left.
             cells = drp.read(study.maps)
             drp.fit(cells, study.functions, study.covariates)
             scores = None
             if validation is not None and drp.classes_:
                 scores = drp.cross_validate(cells, study.functions, study.covariates, **validation)
-        warned = {str(warning.message): warning.category for warning in caught}
-        for message, category in warned.items():
-            warn(message, category)
-        account = study.account | {"warnings": list(warned)}
+        account = study.account | {"warnings": [text for section in warned for text in section.text]}
         write_partition(drp, study.functions.columns[0], drp.transform(cells), scores, account, folder)
     accuracy = [repr(scores)] if scores else [] if drp.classes_ else ["A score has no accuracy: that needs groups."]
     return "\n".join([*study.summary(), drp.summary(), *accuracy])

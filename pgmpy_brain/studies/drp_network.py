@@ -14,18 +14,19 @@ from sklearn.base import clone
 
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
+from pgmpy_brain.imaging.cohorts import Images
 from pgmpy_brain.imaging.drp.cells import Cells
 from pgmpy_brain.imaging.drp.estimator import DRP
 from pgmpy_brain.imaging.drp.regions import numbered, places
 from pgmpy_brain.imaging.drp.search import check_count
 from pgmpy_brain.imaging.drp.variables import as_table, matched, warn_left_out
-from pgmpy_brain.imaging.images import Images
 from pgmpy_brain.imaging.states import RegionStates, parse_thresholds
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.storage.folder import staged
 from pgmpy_brain.structure.encoding import canonical
 from pgmpy_brain.studies import drp_output
 from pgmpy_brain.studies.analysis import analyse
+from pgmpy_brain.studies.measures import recorded_warnings
 from pgmpy_brain.studies.table import Study
 
 if TYPE_CHECKING:
@@ -159,14 +160,17 @@ def drp_network(
     states = None if threshold is None else _states(threshold)
     drp = DRP(**SCREEN, n_jobs=settings.get("n_jobs")) if drp is None else drp
     behaviours = as_table(functions, "function")
-    chosen, table, left_out = matched(maps, behaviours, covariates)
-    names, adjusted = list(behaviours.columns), list(table.columns[behaviours.shape[1] :])
-    cells = drp.read(chosen)
+    with recorded_warnings() as warned:  # The report must say, for one, which side is left.
+        chosen, table, left_out = matched(maps, behaviours, covariates)
+        names, adjusted = list(behaviours.columns), list(table.columns[behaviours.shape[1] :])
+        cells = drp.read(chosen)
 
-    proposes = _split(cells, table[canonical(names)], discovery, seed)
-    if (~proposes).sum() < _FEW_SUBJECTS:
-        warn(f"Only {(~proposes).sum()} subjects are left to confirm regions, so even a large effect may be missed.")
-    cuboids, found_for = _candidates(cells.take(np.flatnonzero(proposes)), table[proposes], names, drp, max_regions)
+        proposes = _split(cells, table[canonical(names)], discovery, seed)
+        if (~proposes).sum() < _FEW_SUBJECTS:
+            warn(
+                f"Only {(~proposes).sum()} subjects are left to confirm regions, so even a large effect may be missed."
+            )
+        cuboids, found_for = _candidates(cells.take(np.flatnonzero(proposes)), table[proposes], names, drp, max_regions)
     tree = cells.reader.tree
     labels = tree.cell_labels(cuboids)
     regions = numbered(places(tree, cuboids, drp.atlas).assign(found_for=found_for))
@@ -180,6 +184,7 @@ def drp_network(
     study.subjects_left_out["used to propose regions"] = list(table.index[proposes])
     study.notes = [_split_note(len(regions), proposes.sum(), (~proposes).sum()), drp_output.rule_note(drp)]
     study.notes += account.get("notes", [])
+    study.sections += warned
     if states is not None:
         study.notes.append(f"Their means were cut into {listing(states.states or [])} at {threshold}.")
     warn_left_out(left_out)

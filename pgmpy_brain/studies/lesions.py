@@ -7,11 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from pgmpy_brain.exceptions import warn
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.images import Source, as_image, cohort, voxels
+from pgmpy_brain.imaging.cohorts import cohort
+from pgmpy_brain.imaging.images import Source, as_image, voxels
 from pgmpy_brain.imaging.lesions import measure_lesions
-from pgmpy_brain.imaging.states import fewest_subjects
-from pgmpy_brain.imaging.subjects import NO_ROW, join_subjects
+from pgmpy_brain.imaging.states import fewest_subjects, parse_thresholds
+from pgmpy_brain.imaging.subjects import NO_ROW, join_subjects, order_note
 from pgmpy_brain.studies.measures import (
     Cutting,
     MeasuredStudy,
@@ -39,27 +41,30 @@ def lesion_files_study(
     min_load: float = MIN_LOAD,
     merge_sides: bool = False,
     scans: str | None = None,
+    in_order: bool = False,
     registration: Registration,
     n_jobs: int | None = None,
 ) -> MeasuredStudy:
     """Read the files of the ``lesions`` command. With ``scans``, the masks lie in the space of those."""
     with recorded_warnings() as warned:
         table, atlas = read_table(behavior, design.id_column), Atlas.load(atlas_source, labels)
-        joined, left_out = join_subjects(cohort(masks if masks[1:] else masks[0], but=atlas.image), table)
+        images = cohort(masks if masks[1:] else masks[0], but=atlas.image)
+        joined, left_out = join_subjects(images, table, in_order=in_order)
         atlas = atlas.merge_sides() if merge_sides else atlas
         matching(list(atlas.names.values()), design.regions)  # A mistake shows before any image is read.
         chosen = {subject: joined[subject] for subject in _eligible(table.loc[list(joined)], design, left_out)}
-        account: dict[str, Any] = {"subjects_left_out": left_out, "notes": [], "sections": []}
+        account: dict[str, Any] = {"subjects_left_out": left_out, "sections": []}
+        account["notes"] = [order_note(images)] if in_order else []
         tables = {}
         if scans is not None:
             from pgmpy_brain.studies.native import native_lesions
 
-            scanned, unmatched = join_subjects(cohort(scans), table)
+            scanned, unmatched = join_subjects(cohort(scans), table, in_order=in_order)
             leave_out(left_out, {f"a scan with {NO_ROW}": unmatched.get(NO_ROW, [])})
             native = native_lesions(scanned, chosen, **asdict(registration), n_jobs=n_jobs)
             leave_out(left_out, native.subjects_left_out)
             chosen, tables["registration.tsv"] = dict(native.images), native.quality
-            account |= {"notes": [*native.notes], "sections": [native.section]}
+            account |= {"notes": [*account["notes"], *native.notes], "sections": [native.section]}
         measured = lesion_study(chosen, atlas, table, design, cutting, min_load, n_jobs, **account)
     files = {"masks": masks[0] if not masks[1:] else f"{len(masks)} files", "atlas": atlas_source, "labels": labels}
     files |= {"behavior": behavior, "scans": scans, "template": registration.template}
@@ -111,6 +116,12 @@ def lesion_study(
     fewest = fewest_subjects(cutting.min_subjects, len(loads))
     damaged, spared = ((regions >= min_load) & (regions > 0)).sum(), (regions <= 1 - min_load).sum()
     too_rare = regions.columns[(damaged < fewest) | (spared < fewest)]
+    for rule in parse_thresholds(cutting.thresholds or PAPER_THRESHOLD):
+        if rule["unit"] == "%":
+            share = float(rule["number"]) / 100
+            warn(
+                f"The threshold {rule[0]} is a percentile of the subjects. For that share of a region, give {share:g}."
+            )
     states = cutting.states(PAPER_THRESHOLD)
     study, cut = measured_study(
         regions, variables, design, cutting, states, too_rare, atlas=atlas, overlap=overlap, **account

@@ -10,10 +10,10 @@ import pandas as pd
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging import anatomy
 from pgmpy_brain.imaging.atlas import Atlas
+from pgmpy_brain.imaging.cohorts import cohort, is_image_name
 from pgmpy_brain.imaging.freesurfer import read_volume_table, stats_folders
-from pgmpy_brain.imaging.images import cohort, is_image_name
 from pgmpy_brain.imaging.sides import bilateral_sums, pair_sides
-from pgmpy_brain.imaging.subjects import join_subjects
+from pgmpy_brain.imaging.subjects import join_subjects, order_note
 from pgmpy_brain.imaging.volumes import correct_for_icv, regional_volumes
 from pgmpy_brain.studies.measures import (
     Cutting,
@@ -42,6 +42,7 @@ class VolumeFiles:
     labels: Path | None = None
     parcellation: str = "aparc"
     tissue: str | None = None
+    in_order: bool = False
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,10 @@ def volume_study(
 
 
 def _from_tables(files: VolumeFiles, design: Design) -> _Volumes:
-    if files.atlas or files.labels or files.tissue:
-        raise InputError(f"{files.sources[0]} holds volumes already. --atlas, --labels and --native are for images.")
+    if files.atlas or files.labels or files.tissue or files.in_order:
+        raise InputError(
+            f"{files.sources[0]} holds volumes already. --atlas, --labels, --native and --in-order are for images."
+        )
     tables = [read_volume_table(Path(source), design.id_column, files.parcellation) for source in files.sources]
     measures = tables[0]
     for source, table in zip(files.sources, tables, strict=True):
@@ -148,14 +151,13 @@ def _from_images(files: VolumeFiles, design: Design, registration: Registration,
     if files.behavior is None:
         raise InputError("Images hold no behaviours. Give a table of them with --behavior.")
     table = read_table(files.behavior, design.id_column)
-    images, left_out = join_subjects(images, table)
-    account: dict[str, Any] = {"subjects_left_out": left_out}
+    notes = [order_note(images)] if files.in_order else []
+    images, left_out = join_subjects(images, table, in_order=files.in_order)
+    account: dict[str, Any] = {"subjects_left_out": left_out, "notes": notes}
     tables = {}
     if files.tissue is None:
         measures = regional_volumes(images, atlas, None if atlas else files.labels, n_jobs)
-        account["notes"] = [
-            "Volumes were " + ("summed from tissue-density maps." if atlas else "counted in label images.")
-        ]
+        notes.append("Volumes were " + ("summed from tissue-density maps." if atlas else "counted in label images."))
     elif atlas is None:
         raise InputError("Scans have no regions of their own. Give an atlas in the template's space with --atlas.")
     else:
@@ -170,7 +172,7 @@ def _from_images(files: VolumeFiles, design: Design, registration: Registration,
         measures, native = native_volumes(scans, atlas, **asdict(registration), n_jobs=n_jobs, tissue=files.tissue)
         measures, tables["registration.tsv"] = measures.assign(ICV=native.icv), native.quality
         leave_out(left_out, native.subjects_left_out)
-        account |= {"notes": [*native.notes], "sections": [native.section]}
+        account |= {"notes": [*notes, *native.notes], "sections": [native.section]}
     table = table.loc[list(measures.index)]
     return _Volumes(measures.set_axis(table.index), table, True, atlas, account, tables)
 
@@ -227,6 +229,14 @@ def _regions(
     if len(negative := volumes.columns[(volumes < 0).any() & (volumes > 0).mean().gt(0.8)]):
         subject = volumes[negative[0]].idxmin()
         raise InputError(f"Subject {subject} has a negative {negative[0]!r}. Empty the cell of a missing value.")
+    # FreeSurfer's tables hold 0 for a structure that it failed to label, which would pass for the worst atrophy.
+    zero = (volumes == 0) & (volumes > 0).mean().gt(0.8)
+    if zero.any(axis=None):
+        subjects, names = zero.index[zero.any(axis=1)], zero.columns[zero.any()]
+        warn(
+            f"{listing(names, 3)} is exactly 0 in {listing(subjects, 3)}, which counts as severe atrophy. "
+            "If the measurement failed, empty that cell or leave the subject out."
+        )
     if any(groups[name][1:] for name in kept):
         account["notes"].append("Left and right were summed.")
     return bilateral_sums(volumes).set_axis(kept, axis=1) if preparation.sum_sides else volumes

@@ -51,11 +51,21 @@ def test_finding_nothing_is_a_success(folder, tmp_path, function):
     assert done.exit_code == 0 and "No region" in done.output and results(tmp_path)["regions"] == []
 
 
-@pytest.mark.parametrize(("maps", "options"), [("maps", ["--in-order"]), ("all.nii", [])])
+@pytest.mark.parametrize(("maps", "options"), [("maps", ["--in-order"]), ("all.nii", ["--in-order"])])
 def test_rows_in_the_order_of_the_maps(folder, tmp_path, maps, options):
     options = [*options, "--function", "Ill=group==patient", "--where", "age>64", "--no-accuracy"]
-    assert run(folder, tmp_path, *options, table="no_ids.csv", maps=maps).exit_code == 0
+    done = run(folder, tmp_path, *options, table="no_ids.csv", maps=maps)
+    assert done.exit_code == 0 and "order of the table's rows" in done.output
     assert results(tmp_path)["regions"][0]["effect"] > 0 and results(tmp_path)["n_subjects"] < 40
+
+
+def test_a_4d_file_is_not_joined_by_position_unasked(folder, tmp_path):
+    done = run(folder, tmp_path, "--function", "group", maps="all.nii")
+    assert done.exit_code and "--in-order" in done.output
+    done = run(
+        folder, tmp_path, "--function", "group", "--in-order", "--no-accuracy", table="no_ids.csv", maps="all.nii"
+    )
+    assert done.exit_code == 0 and "Warning" not in done.output
 
 
 def test_the_report_repeats_a_warning(folder, tmp_path):
@@ -70,6 +80,14 @@ def test_a_network_of_two_functions(folder, tmp_path):
     assert {"inclusion_group.nii.gz", "regions.tsv", "report.html"} <= {path.name for path in tmp_path.iterdir()}
 
 
+@pytest.mark.parametrize("function", ["group", "coin"])
+def test_the_report_of_a_network_repeats_a_warning(folder, tmp_path, function):
+    options = ["--where", "age>64", "--network", "--no-region-graph", "--damage", "low", "--alpha", "0.00001"]
+    assert run(folder, tmp_path, "--function", function, *options).exit_code == 0
+    assert results(tmp_path)["settings"]["damage"] == "low"
+    assert "left to confirm" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize(
     ("options", "table", "message"),
     [
@@ -77,6 +95,7 @@ def test_a_network_of_two_functions(folder, tmp_path):
         (["--function", "coin"], "groups.csv", "--network"),
         (["--max-depth", "12"], "groups.csv", "max_depth"),
         (["--background", "nowhere.nii"], "groups.csv", "nowhere.nii"),
+        (["--damage", "low"], "groups.csv", "only with --network"),
         (["--network", "--folds", "3"], "groups.csv", "--folds"),
     ],
 )

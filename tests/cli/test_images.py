@@ -238,3 +238,29 @@ def test_the_demo_finds_what_it_planted(tmp_path):
     assert results["markov_blankets"] == {"Fa": ["R1", "R5"], "Fb": ["R2", "R5"]}
     assert "k2" in output
     assert (tmp_path / "lesion_overlap.nii.gz").is_file()
+
+
+@pytest.mark.parametrize(("command", "measured"), [("lesions", "loads.tsv"), ("volumes", "volumes.tsv")])
+def test_a_4d_file_needs_in_order(cohort, planned, tmp_path, command, measured):
+    nib.concat_images([cohort.folder / f"w{name}_lesion.nii.gz" for name in IDS[1:]]).to_filename(tmp_path / "all.nii")
+    read_table(cohort.folder / "scores.csv").loc[IDS[1:]].to_csv(tmp_path / "scores.csv")
+    arguments = [command, tmp_path / "all.nii", *cohort.files[1:-1], tmp_path / "scores.csv", "--function", "score"]
+    assert "--in-order" in refusal(tmp_path / "out", *arguments)
+    study, tables = planned(*arguments, "--in-order")
+    expected = cohort.counts[2] / (100 if command == "lesions" else 1)
+    assert tables[measured]["Thalamus"].to_dict() == pytest.approx(expected.to_dict())
+    assert "order of the table's rows" in study.notes[0]
+
+
+def test_a_percentile_is_not_taken_for_a_load_in_silence(cohort, planned):
+    study, _ = planned("lesions", *cohort.files, "--function", "score", "--threshold", "30%")
+    assert "give 0.3" in study.sections[0].text[0]
+
+
+def test_a_volume_of_zero_is_pointed_out(planned, tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(3000, 200, (N, 3)), pd.Index(IDS, name="ID"))
+    table.columns = ["Left-Amygdala", "Right-Amygdala", "score"]
+    table.loc["sub-7", "Right-Amygdala"] = 0
+    table.to_csv(tmp_path / "volumes.csv")
+    study, _ = planned("volumes", tmp_path / "volumes.csv", "--function", "score", "--icv-method", "none")
+    assert "'Right-Amygdala' is exactly 0 in 'sub-7'" in study.sections[0].text[0]

@@ -1,12 +1,14 @@
 import gzip
 
+import joblib
 import nibabel as nib
 import numpy as np
 import pytest
 from nilearn.image import resample_to_img
 
 from pgmpy_brain.exceptions import BrainWarning, InputError
-from pgmpy_brain.imaging.images import as_image, cohort, lesion_mask, load_image, resample, voxels
+from pgmpy_brain.imaging.cohorts import cohort, each_image
+from pgmpy_brain.imaging.images import as_image, lesion_mask, load_image, resample, voxels
 
 AFFINE = nib.affines.from_matvec(np.diag([2.0, 2, 2]), [-9, -11, -7])
 VALUES = np.random.default_rng(0).integers(0, 200, (10, 12, 8)).astype(np.int16)
@@ -87,8 +89,10 @@ def test_cohort_keys(tmp_path):
     assert list(cohort([image, image])) == [0, 1]
     with pytest.raises(InputError, match="same subject"):
         cohort(["a.nii", "a.nii.gz"])
-    with pytest.raises(InputError, match="no images"):
+    with pytest.raises(InputError, match="absent does not exist"):
         cohort(tmp_path / "absent")
+    with pytest.raises(InputError, match="no images"):
+        cohort(tmp_path / "*.mgz")
 
 
 @pytest.mark.parametrize("linear", [False, True])
@@ -120,3 +124,12 @@ def test_the_mask_rule(values, expected):
 def test_a_scan_given_as_a_mask_is_named():
     with pytest.warns(BrainWarning, match="T1 looks like a scan"):
         lesion_mask(as_image(VALUES, AFFINE, "T1"))
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_a_workers_warning_reaches_the_caller_once(tmp_path, backend):
+    for name in "abc":
+        nib.AnalyzeImage(VALUES, AFFINE).to_filename(tmp_path / f"{name}.img")
+    with pytest.warns(BrainWarning, match="handedness") as caught, joblib.parallel_config(backend):
+        assert list(each_image(np.shape, cohort(tmp_path), n_jobs=2)) == [VALUES.shape] * 3
+    assert [warning.filename for warning in caught] == [__file__]

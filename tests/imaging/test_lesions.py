@@ -137,3 +137,11 @@ def test_soop_loads_equal_the_authors(real_data):
         np.abs(found.loads.iloc[:, :31].to_numpy() - theirs.loc[found.loads.index].iloc[:, 1:].to_numpy()).max() < 1e-6
     )
     assert np.array_equal(found.volumes, theirs.loc[found.loads.index, "lesion_volume"])
+
+
+def test_an_inverted_mask_is_pointed_out():
+    labels, lesion = np.zeros((2, 8, 8, 8), np.uint8)
+    labels[1:7, 1:7, 1:7], lesion[2:4, 2:4, 2:4] = 1, 1
+    masks = {"a": as_image(lesion, np.eye(4)), "b": as_image(1 - lesion, np.eye(4))}
+    with pytest.warns(BrainWarning, match="1 of 2 masks mark nearly the whole image.*'b'"):
+        lesion_loads(masks, as_image(labels, np.eye(4)))

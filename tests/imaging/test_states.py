@@ -80,3 +80,10 @@ def test_in_a_pipeline():
 def test_refusals(options, table, message):
     with pytest.raises(InputError, match=message):
         RegionStates(**options).fit(table)
+
+
+def test_controls_marked_true_are_not_the_subjects_0_and_1():
+    volumes = pd.DataFrame({"pons": [1.0, 2, 10, 20, 30]})
+    assert RegionStates("mean", controls=volumes["pons"] > 5).fit(volumes).thresholds_.iloc[0, 0] == 20
+    with pytest.raises(InputError, match="no IDs"):
+        RegionStates("mean", controls=[False, False, True, True, True]).fit(volumes)

@@ -59,11 +59,21 @@ def test_doubt_is_an_error(names, ids, message):
         join(names, ids)
 
 
-def test_only_a_4d_file_is_taken_in_order():
+def test_nothing_is_taken_in_order_unless_asked():
     frames, table = {place: Frame(None, place) for place in range(2)}, pd.DataFrame(index=["1", "0"])
-    with pytest.warns(BrainWarning, match="order"):
-        assert join_subjects(frames, table)[0]["1"].position == 0
-    with pytest.raises(InputError, match="2 volumes and the table 1 rows"):
-        join_subjects(frames, table[:1])
+    with pytest.raises(InputError, match="--in-order"):
+        join_subjects(frames, table)
+    assert join_subjects(frames, table, in_order=True)[0]["1"].position == 0
+    with pytest.raises(InputError, match="2 and 1 rows"):
+        join_subjects(frames, table[:1], in_order=True)
     with pytest.raises(InputError, match="no column of subject IDs"):
         join_subjects({"1": "1.nii"}, table.rename_axis("row"))
+
+
+@pytest.mark.parametrize("pattern", ["sub-{:03}_lesion", "s{:03}_T1", "{:03}"])
+def test_ids_that_lost_their_zeros_are_pointed_out(pattern):
+    with pytest.raises(InputError, match="leading zeros"):
+        join([pattern.format(number) for number in range(1, 121)], [str(number) for number in range(1, 121)])
+    with pytest.warns(BrainWarning, match="^2 names .* leading zeros"):
+        joined, _ = join([pattern.format(number) for number in range(98, 121)], [*map(str, range(98, 121))])
+    assert list(joined) == [*map(str, range(100, 121))]

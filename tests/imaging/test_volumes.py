@@ -104,3 +104,11 @@ def test_names_that_are_no_regions(name):
 def test_names_that_are_regions(name):
     assert anatomy.is_structure(name)
     assert not anatomy.why_not_atrophy(name)
+
+
+def test_freesurfer_files_as_an_editor_saves_them(tmp_path):
+    (tmp_path / "aseg.STATS").write_text("# ColHeaders StructName Volume_mm3\nLeft-Amygdala 1500\n", "utf-8-sig")
+    assert read_freesurfer(tmp_path / "aseg.STATS")["Left-Amygdala"].tolist() == [1500]
+    (tmp_path / "moved.tsv").write_text("Left-Amygdala\tMeasure:volume\n1500\t004\n")
+    with pytest.raises(InputError, match="subject IDs first"):
+        read_freesurfer(tmp_path / "moved.tsv")

@@ -2,7 +2,6 @@
 
 import math
 import tempfile
-import warnings
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -15,9 +14,11 @@ import pandas as pd
 from nibabel.affines import apply_affine, voxel_sizes
 from scipy import ndimage
 
-from pgmpy_brain.exceptions import BrainWarning, InputError, listing, warn
+from pgmpy_brain.exceptions import InputError, listing, warn
+from pgmpy_brain.imaging.cohorts import each_image
 from pgmpy_brain.imaging.drp.tree import Tree
-from pgmpy_brain.imaging.images import Source, describe, each_image, load_image, open_image, resample, voxels
+from pgmpy_brain.imaging.images import Source, describe, load_image, open_image, resample, voxels
+from pgmpy_brain.imaging.notices import held_notices
 from pgmpy_brain.parallel import in_threads, progress
 
 MAX_MEANS = 50_000_000  # subjects x cuboids
@@ -174,7 +175,7 @@ def _commonest_grid(sources: Sources) -> Any:
     """Give a map with the commonest field of view and voxel size, the finest in a tie."""
     grids, counts = dict[tuple[float, ...], Any](), Counter[tuple[float, ...]]()
     for source in sources.values():
-        with warnings.catch_warnings(action="ignore", category=BrainWarning):  # They come when the map is read.
+        with held_notices():  # They come when the map is read.
             image = open_image(source)
         centre = apply_affine(image.affine, (np.array(image.shape[:3]) - 1) / 2)
         key = tuple(np.round([*np.sort(voxel_sizes(image.affine)), *sorted(image.shape[:3]), *centre], 2))

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
+from pgmpy_brain.imaging.cohorts import Images, cohort
 from pgmpy_brain.imaging.drp.cells import Cells, read_cells
 from pgmpy_brain.imaging.drp.pocket import PocketPerceptron
 from pgmpy_brain.imaging.drp.regions import ranked_regions
@@ -19,7 +20,6 @@ from pgmpy_brain.imaging.drp.target import KINDS, Target, encode_target
 from pgmpy_brain.imaging.drp.tree import MAX_DEPTH
 from pgmpy_brain.imaging.drp.validation import CrossValidation, cross_validate
 from pgmpy_brain.imaging.drp.variables import as_table, matched, warn_left_out
-from pgmpy_brain.imaging.images import Images, cohort
 
 if TYPE_CHECKING:
     from pgmpy_brain.imaging.atlas import Atlas
@@ -159,7 +159,8 @@ class DRP(TransformerMixin, BaseEstimator):
             One map a subject, all in one space: paths or nibabel images.
         groups : Series, dict or list
             Each subject's group or score. If it is keyed by subject ID, and the maps are files or in a dict, they are
-            joined by ID. Otherwise they must be in the same order. Subjects with a missing value are left out.
+            joined by ID. Otherwise they must be in the same order, and beside a 4D image carry no IDs. Subjects with a
+            missing value are left out.
         covariates : DataFrame, Series or array, optional
             Numbers or categories to adjust for, joined in the same way.
         """

@@ -1,16 +1,19 @@
 """Match groups and covariates to maps: by subject ID where both sides have one, else by position."""
 
 from collections.abc import Hashable, Mapping
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from nibabel.spatialimages import SpatialImage
 
 from pgmpy_brain.exceptions import InputError, listing, warn
+from pgmpy_brain.imaging.cohorts import Images, cohort
 from pgmpy_brain.imaging.drp.cells import Cells
-from pgmpy_brain.imaging.images import Images, Source, cohort
+from pgmpy_brain.imaging.images import Source
 from pgmpy_brain.imaging.subjects import join_subjects
-from pgmpy_brain.tables.columns import complete_rows
+from pgmpy_brain.tables.columns import check_spelling, complete_rows
 
 MISSING_VALUE = "a missing value"
 
@@ -45,7 +48,10 @@ def matched(
     left_out: dict[str, list[Hashable]] = {}
     parts, kept = [], np.ones(len(subjects), bool)
     ids = next((table.index for table in tables if _has_ids(table)), None)
+    _check_order(maps, subjects, named, tables)
     for table in tables:
+        for _, column in table.items():
+            check_spelling(column)
         keyed = _has_ids(table) or (numbered and not table.index.equals(pd.RangeIndex(len(table))))
         if keyed and len(repeated := table.index[table.index.duplicated()].unique()):
             raise InputError(f"The subject ID {listing(repeated)} is repeated. Keep one row for each subject.")
@@ -70,6 +76,18 @@ def matched(
     table, rows = complete_rows(table), rows[complete]
     chosen = sources.take(rows) if isinstance(sources, Cells) else {name: sources[name] for name in table.index}
     return chosen, table, left_out
+
+
+def _check_order(maps: "Images | Cells", subjects: list[Hashable], named: bool, tables: list[pd.DataFrame]) -> None:
+    """Speak up where maps and values go by position, though the caller may think that they go by ID."""
+    is_path = isinstance(maps, str | PathLike)
+    if not named and any(_has_ids(table) and list(table.index) != subjects for table in tables):
+        remedy = "Give the maps in a dict by subject ID or, if the order is the same, the values with .to_numpy()."
+        if is_path or isinstance(maps, SpatialImage):
+            raise InputError(f"A 4D image holds no subject IDs to join the values to. {remedy}")
+        warn(f"The maps have no subject IDs, so they were taken in the order of the values. {remedy}")
+    elif named and is_path and not all(map(_has_ids, tables)):
+        warn(f"The values have no subject IDs, so they were taken in the order of the files: {listing(subjects, 3)}.")
 
 
 def warn_left_out(left_out: Mapping[str, list[Hashable]]) -> None:

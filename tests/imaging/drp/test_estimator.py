@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from pgmpy_brain.exceptions import BrainWarning, InputError
-from pgmpy_brain.imaging import DRP, Atlas, images
+from pgmpy_brain.imaging import DRP, Atlas, cohorts, images
 from pgmpy_brain.simulate.maps import activation_maps
 
 AFFINE = np.diag([2.0, 2, 2, 1])
@@ -129,8 +129,8 @@ def test_orientation_order_and_threads_change_nothing(study, fitted):
 def test_files_are_joined_by_id_and_read_once(study, fitted, tmp_path, monkeypatch):
     for subject, image in study.maps.items():
         image.to_filename(tmp_path / f"w{subject}_con.nii.gz")
-    reads, load = [], images.load_image
-    monkeypatch.setattr(images, "load_image", lambda source: reads.append(source) or load(source))
+    reads, load = [], cohorts.load_image
+    monkeypatch.setattr(cohorts, "load_image", lambda source: reads.append(source) or load(source))
     pd.testing.assert_frame_equal(DRP().fit(tmp_path, study.groups[::-1]).regions_, fitted.regions_)
     DRP().cross_validate(tmp_path, study.groups.to_dict(), n_repeats=1)
     assert len(reads) == 2 * 18
@@ -146,6 +146,17 @@ def test_row_numbers_are_never_taken_for_ids(study, fitted):
 def test_a_4d_image_is_a_cohort(study, fitted, tmp_path):
     nib.concat_images(list(study.maps.values())).to_filename(tmp_path / "all.nii")
     pd.testing.assert_frame_equal(DRP().fit(tmp_path / "all.nii", list(study.groups)).regions_, fitted.regions_)
+    with pytest.raises(InputError, match="4D image holds no subject IDs"):
+        DRP().fit(tmp_path / "all.nii", study.groups[::-1])
+
+
+def test_going_by_position_is_said_where_one_side_has_ids(study, tmp_path):
+    with pytest.warns(BrainWarning, match="maps have no subject IDs"):
+        DRP(max_depth=1).fit(list(study.maps.values()), study.groups)
+    for subject, image in study.maps.items():
+        image.to_filename(tmp_path / f"{subject}.nii")
+    with pytest.warns(BrainWarning, match="order of the files: 'sub-01'"):
+        DRP(max_depth=1).fit(tmp_path, study.groups.reset_index(drop=True))
 
 
 def test_memory_does_not_grow_with_the_files(tmp_path):
@@ -240,7 +251,8 @@ def test_a_map_in_another_space_is_named():
         ({"background": "outside"}, GROUPS, None, "background"),
         ({}, GROUPS[1:], None, "18 maps but 17"),
         ({}, ["a"] * 18, None, "the same"),
-        ({}, ["a"] * 9 + ["b"] * 8 + ["B"], None, "only one subject"),
+        ({}, ["a"] * 9 + ["b"] * 8 + ["c"], None, "only one subject"),
+        ({}, ["a"] * 9 + ["b"] * 6 + ["B"] * 3, None, "Spell each state one way"),
         ({}, GROUPS, 3.0 * GROUPS, "determine"),
         ({}, GROUPS, pd.DataFrame({"age": [*map(str, range(60, 77)), "89+"]}), r"89\+"),
     ],

@@ -1,0 +1,126 @@
+"""A cohort's images: finding their files, keying them by subject, and working through them in parallel."""
+
+import glob
+import os
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+import joblib
+import nibabel as nib
+import numpy as np
+import pandas as pd
+from nibabel.spatialimages import SpatialImage
+
+from pgmpy_brain.exceptions import InputError, listing, warn
+from pgmpy_brain.imaging.images import Frame, Source, describe, load_image, open_image
+from pgmpy_brain.imaging.notices import held_notices
+from pgmpy_brain.parallel import progress
+
+_SUFFIX = re.compile(r"\.(nii|img|hdr)(\.gz)?$|\.mg[hz]$", re.IGNORECASE)
+Images: TypeAlias = "Source | Iterable[Source] | Mapping[Any, Source]"
+Result = TypeVar("Result")
+
+
+def cohort(images: Images, but: SpatialImage | None = None) -> dict[Hashable, Source]:
+    """Key a cohort's unread images by subject, in the order given.
+
+    A dict keeps its keys. Files (a list, a folder or a pattern with ``*``) are keyed by their names without the
+    extension, with their folders in front where they lie in several. Other images, and the volumes of a 4D image, are
+    keyed by position from 0. The file that ``but`` came from, such as an atlas among the masks, is no part of a folder.
+    """
+    if isinstance(images, str | os.PathLike) and not Path(images).is_file():
+        other = None if but is None else os.path.realpath(describe(but))
+        images = [path for path in _image_files(Path(images)) if os.path.realpath(path) != other]
+    elif isinstance(images, str | os.PathLike | SpatialImage):
+        series = open_image(images)
+        if len(series.shape) == 4 and series.shape[3] > 1:
+            # Left open, a compressed file is not unpacked from its start for every volume.
+            series = open_image(images, keep_file_open=True)
+            return {position: Frame(series, position) for position in range(series.shape[3])}
+        images = [images]
+    if (isinstance(images, np.ndarray) and images.dtype.kind not in "OU") or not isinstance(images, Iterable):
+        raise InputError(f"Expected images or their paths, not {type(images).__name__}.")
+    sources = dict(images.items()) if hasattr(images, "items") else _keyed(list(images))
+    if not sources:
+        raise InputError("There are no images. Give at least one.")
+    return sources
+
+
+def subject_index(sources: Iterable[Hashable]) -> pd.Index:
+    """Give the index of a table with a row for each of a cohort's subjects."""
+    return pd.Index(list(sources), name="subject", tupleize_cols=False)
+
+
+def is_image_name(name: str) -> bool:
+    """Say whether a file's name ends as an image's does."""
+    return _SUFFIX.search(name) is not None
+
+
+def _image_files(place: Path) -> list[Path]:
+    """List a folder's images, or else those of its subfolders, or a pattern's: sub-2 before sub-10."""
+    folder = glob.escape(str(place))
+    for pattern in [f"{folder}/*", f"{folder}/**/*"] if place.is_dir() else [str(place)]:
+        names = [name for name in glob.glob(pattern, recursive=True) if is_image_name(name)]
+        # An Analyze pair is one image.
+        pairs = {re.sub(r"\.img(\.gz)?$", r".hdr\1", name): name for name in sorted(names)}
+        if pairs:
+            return [Path(name) for name in sorted(pairs.values(), key=natural_order)]
+    if not place.exists() and glob.escape(str(place)) == str(place):
+        raise InputError(f"{place} does not exist. Check the path.")
+    raise InputError(f"There are no images (.nii, .nii.gz, .img, .mgz) at {place}. Check the path.")
+
+
+def natural_order(name: object) -> str:
+    """Give a sorting key under which numbers count up."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(name))
+
+
+def _keyed(sources: list[Any]) -> dict[Hashable, Source]:
+    if not sources or not all(isinstance(source, str | os.PathLike) for source in sources):
+        return dict(enumerate(sources))
+    paths = [Path(os.path.abspath(source)) for source in sources]
+    root = os.path.commonpath([path.parent for path in paths])
+    keyed: dict[Hashable, Source] = {}
+    for path, source in zip(paths, sources, strict=True):
+        key = _SUFFIX.sub("", path.relative_to(root).as_posix())
+        if key in keyed:
+            raise InputError(f"{listing([keyed[key], source])} name the same subject. Keep one image for each.")
+        keyed[key] = source
+    return keyed
+
+
+def each_image(
+    work: Callable[[nib.Nifti1Image], Result],
+    sources: Mapping[Hashable, Source],
+    n_jobs: int | None = None,
+    description: str = "Reading images",
+    show_progress: bool = True,
+) -> Iterator[Result]:
+    """Yield ``work(load_image(source))`` in order, holding only a few images at a time.
+
+    Threads do the work, unless a joblib backend such as Dask's is active.
+    """
+    # The volumes of one file are read here, in order: a compressed file can only be read forwards.
+    tasks = (
+        joblib.delayed(_load_and)(work, subject, load_image(source) if isinstance(source, Frame) else source)
+        for subject, source in sources.items()
+    )
+    n_workers = 1 if len(sources) < 2 else -1 if n_jobs is None else n_jobs
+    results = joblib.Parallel(n_workers, prefer="threads", return_as="generator")(tasks)
+    said = set()
+    for result, notices in progress(results, description, show_progress, total=len(sources), unit="image"):
+        for message in notices:
+            if message not in said:
+                said.add(message)
+                warn(message)
+        yield result
+
+
+def _load_and(work: Callable[[nib.Nifti1Image], Result], subject: Hashable, source: Source) -> tuple[Result, list[str]]:
+    with held_notices() as notices:
+        image = load_image(source)
+        if image.extra["source"] == "The image":
+            image.extra["source"] = f"The image of subject {subject!r}"
+        return work(image), notices
