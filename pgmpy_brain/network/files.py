@@ -3,8 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+import networkx as nx
+from pgmpy.factors.continuous import LinearGaussianCPD
+from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
+from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.structure.quiet_pgmpy import XMLBIFWriter
 
 
@@ -13,15 +17,32 @@ class _VerbatimWriter(XMLBIFWriter):
     def _make_valid_state_name(self, state_name: Any) -> str:
         return str(state_name)
 
-    def __str__(self) -> str:
-        for element in self.xml.iter():  # Columns may be named by numbers.
-            element.text = None if element.text is None else str(element.text)
-        return super().__str__()
-
 
 def write_network(network: DiscreteBayesianNetwork | LinearGaussianBayesianNetwork, folder: Path) -> None:
-    """Write ``network.xmlbif`` or ``network.json``, for the ``load`` of the network's own class."""
+    """Write ``network.xmlbif`` or ``network.json``, for the ``load`` of the network's own class. Names become text."""
+    network = _with_text_names(network)
     if isinstance(network, LinearGaussianBayesianNetwork):
         network.save(str(folder / "network.json"))
     else:
-        (folder / "network.xmlbif").write_text(str(_VerbatimWriter(network.copy())), encoding="utf-8")
+        (folder / "network.xmlbif").write_text(str(_VerbatimWriter(network)), encoding="utf-8")
+
+
+def _with_text_names(network: Any) -> Any:
+    """Copy a network. pgmpy sorts names to write XMLBIF, and its JSON would hold a number both as such and as text."""
+    texts = [str(name) for name in network]
+    for text in texts:
+        if texts.count(text) > 1:
+            raise InputError(f"Two columns would both be saved as {text!r}. Rename one of them.")
+    renamed, graph = type(network)(), nx.relabel_nodes(nx.DiGraph(network), str)
+    renamed.add_nodes_from(graph.nodes)
+    renamed.add_edges_from(graph.edges)
+    renamed.add_cpds(*map(_text_cpd, network.cpds))
+    return renamed
+
+
+def _text_cpd(cpd: TabularCPD | LinearGaussianCPD) -> TabularCPD | LinearGaussianCPD:
+    child, *parents = map(str, cpd.variables)
+    if isinstance(cpd, LinearGaussianCPD):
+        return LinearGaussianCPD(child, cpd.beta, cpd.std, parents)
+    states = {str(name): own for name, own in cpd.state_names.items()}
+    return TabularCPD(child, cpd.variable_card, cpd.get_values(), parents, list(cpd.cardinality[1:]), states)
