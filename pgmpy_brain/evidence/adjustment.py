@@ -1,6 +1,7 @@
 """What the covariates change."""
 
 import warnings
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def compare_adjustment(model: "BrainBehaviorModel") -> pd.DataFrame:
-    """Set each region's results beside those without the covariates, on the same subjects.
+    """Set each region's results beside those without the covariates, on the same subjects and with the same score.
 
     Returns
     -------
@@ -32,6 +33,14 @@ def compare_adjustment(model: "BrainBehaviorModel") -> pd.DataFrame:
     check_is_fitted(model)
     with warnings.catch_warnings():  # Without total damage as a covariate, the cap is expected to bind.
         warnings.simplefilter("ignore", ParentCapWarning)
-        unadjusted = model._without_graph(covariates=())
+        unadjusted = pd.concat([_unadjusted(model, function) for function in model.posteriors_])
     shown = ["function", "region", "inclusion", "verdict", "effect"]
-    return model.effects_[shown].merge(unadjusted.effects_[shown], on=shown[:2], suffixes=("_adjusted", "_unadjusted"))
+    return model.effects_[shown].merge(unadjusted[shown], on=shown[:2], suffixes=("_adjusted", "_unadjusted"))
+
+
+def _unadjusted(model: "BrainBehaviorModel", function: Hashable) -> pd.DataFrame:
+    # Left to choose by type, a table whose only continuous column was a covariate would change its score and prior too.
+    found = model.posteriors_[function]
+    score = found.scoring_method if model.scoring_method is None else model.scoring_method
+    kept = {"functions": [function], "scoring_method": score, "higher_is_better": found.higher_is_better}
+    return model._without_graph(covariates=(), **kept).effects_

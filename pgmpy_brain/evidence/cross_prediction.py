@@ -45,8 +45,9 @@ def cross_prediction(
     pandas.DataFrame
         One row a ``function`` and the function whose blanket predicts it (``blanket_of``). The ``metric`` is accuracy
         or R squared, and its ``score`` has a 95% interval from ``low`` to ``high``. ``chance`` is the share of the
-        commonest state, or 0. ``baseline`` is the score without regions, from any covariates, and ``gain`` the
-        score less that, from ``gain_low`` to ``gain_high``. ``mean_regions`` is the blanket's mean size over folds.
+        commonest state, or 0. ``baseline`` is the score without regions, from any covariates; as an accuracy it is at
+        least ``chance``. ``gain`` is the score less that, from ``gain_low`` to ``gain_high``.
+        ``mean_regions`` is the blanket's mean size over folds.
         ``predictive`` marks a gain whose interval lies above 0, from a blanket that passed the test.
 
     Examples
@@ -121,9 +122,12 @@ def _fold(
 
 def _accuracy(truth: np.ndarray, wrong: np.ndarray, wrong_without: np.ndarray) -> dict[str, Any]:
     low, high = binomtest(int(len(wrong) - wrong.sum()), len(wrong)).proportion_ci(method="wilson")
-    chance = np.bincount(truth.astype(int)).max() / len(truth)
+    wrong_by_chance = (truth != np.bincount(truth.astype(int)).argmax()).astype(float)
+    chance = 1 - wrong_by_chance.mean()
     scores = {"metric": "accuracy", "score": 1 - wrong.mean(), "low": low, "high": high, "chance": chance}
-    return scores | _gain(wrong, wrong_without, np.ones(len(truth)))
+    # Holding subjects out tips even groups against them, so a fit without regions can fall far below chance, and
+    # any blanket would seem to gain.
+    return scores | _gain(wrong, min(wrong_without, wrong_by_chance, key=np.sum), np.ones(len(truth)))
 
 
 def _r_squared(truth: np.ndarray, errors: np.ndarray, errors_without: np.ndarray) -> dict[str, Any]:

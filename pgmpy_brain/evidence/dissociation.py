@@ -35,7 +35,7 @@ class Dissociation:
         The first function and the second.
     probabilities : pandas.Series
         That both have regions and share none (``disjoint``), that they share one (``shared``), and that one has no
-        region (``undetermined``). A function that failed the test counts as having none.
+        region or theirs are too alike to tell apart (``undetermined``). A function that failed the test has none.
     without_regions : tuple
         The functions that failed the test.
     regions : pandas.DataFrame
@@ -79,12 +79,13 @@ class Dissociation:
     def conclusion(self) -> str:
         """The Bayesian answer, in a sentence."""
         pair, (disjoint, shared, undetermined) = "{} and {}".format(*self.functions), self.probabilities
-        if undetermined == 1:
-            names = " or ".join(map(str, self.without_regions or self.functions))
+        if undetermined == 1 and self.without_regions:
+            names = " or ".join(map(str, self.without_regions))
             return f"No region was found for {names}, which is no evidence that {pair} dissociate."
         if max(disjoint, shared) < _LIKELY:
             sides = f"depend on separate regions (probability {disjoint:.2f}) or share one ({shared:.2f})"
-            return f"The data leave open whether {pair} {sides}."
+            rest = " Otherwise one has no region, or their regions are too alike to tell apart."
+            return f"The data leave open whether {pair} {sides}.{rest if undetermined >= 1 - _SURE else ''}"
         claim, probability = (
             ("depend on separate regions", disjoint) if disjoint > shared else ("share a region", shared)
         )
@@ -185,9 +186,23 @@ def _probabilities(first: BlanketPosterior, second: BlanketPosterior) -> pd.Seri
     (a, a_counts), (b, b_counts) = _drawn_sets(first), _drawn_sets(second)
     n_pairs = a_counts.sum() * b_counts.sum()
     both = a_counts[a.any(axis=1)].sum() * b_counts[b.any(axis=1)].sum()
-    shared = np.einsum("i,ij,j->", a_counts, a @ b.T > 0, b_counts)
-    counts = {"disjoint": both - shared, "shared": shared, "undetermined": n_pairs - both}
+    shared, near = (np.einsum("i,ij,j->", a_counts, own @ b.T > 0, b_counts) for own in (a, a @ _alike(first, second)))
+    counts = {"disjoint": both - near, "shared": shared, "undetermined": n_pairs - both + near - shared}
     return pd.Series(counts, name="probability").rename_axis("outcome") / n_pairs
+
+
+def _alike(*posteriors: BlanketPosterior) -> np.ndarray:
+    """Flag the pairs of regions that stand in for one another.
+
+    Two functions of one region each draw any of its stand-ins, and seldom the same, which is no dissociation.
+    """
+    regions = posteriors[0].effects.index
+    alike = np.eye(len(regions), dtype=np.float32)
+    for found in posteriors:
+        for members in (*found.tied, *found.groups["regions"]):
+            places = regions.get_indexer(list(members))
+            alike[np.ix_(places, places)] = 1
+    return alike
 
 
 def _suggested(first: BlanketPosterior, second: BlanketPosterior) -> tuple[Hashable, ...] | None:

@@ -14,12 +14,15 @@ from pgmpy_brain.structure.blanket import choose_blanket
 from pgmpy_brain.structure.encoding import canonical
 from pgmpy_brain.structure.leaf.posterior import first_room, set_posterior, widened
 from pgmpy_brain.structure.leaf.problem import Leaf
+from pgmpy_brain.structure.parent_sets import USUAL_PARENTS, n_sets
 from pgmpy_brain.structure.scores.choice import is_external
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from pgmpy_brain.model import BrainBehaviorModel
+
+_OVERHEAD_NANOSECONDS, _VALUE_NANOSECONDS, _SAMPLING_NANOSECONDS = 5e5, 50, 1e9
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,17 @@ def leaves_of(model: "BrainBehaviorModel", regions: "pd.DataFrame | None" = None
             'thresholds. Fit with scoring_method "k2", "bdeu", "gaussian" or "logistic".'
         )
     return leaves
+
+
+def refit_nanoseconds(model: "BrainBehaviorModel") -> float:
+    """Estimate the time that one core takes to find every function's blanket in one resample."""
+    total = 0.0
+    for function, found in model.posteriors_.items():
+        leaf, room = model.leaf(function), found.max_indegree if found.exact else USUAL_PARENTS
+        total += _OVERHEAD_NANOSECONDS + _VALUE_NANOSECONDS * leaf.columns.values.size
+        total += n_sets(len(leaf.prior.candidates), room) * leaf.scorer.cost(room)
+        total += 0 if found.exact else _SAMPLING_NANOSECONDS
+    return total
 
 
 def subject_order(leaves: Mapping[Hashable, Leaf], *more: np.ndarray) -> np.ndarray:

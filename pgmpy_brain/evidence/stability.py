@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from pgmpy_brain.evidence.resampling import Rule, check_count, leaves_of, repeated, subject_order
+from pgmpy_brain.evidence.resampling import Rule, check_count, leaves_of, refit_nanoseconds, repeated, subject_order
 from pgmpy_brain.exceptions import check_known
 from pgmpy_brain.structure.encoding import canonical
 from pgmpy_brain.structure.leaf.problem import Leaf
-from pgmpy_brain.structure.parent_sets import n_sets
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
@@ -22,7 +21,7 @@ MAX_RESAMPLES = 1_000_000
 # The share of resamples that a stable blanket needs. Jackknife samples differ by one subject, so they must agree more.
 STABLE_FROM = {"bootstrap": 0.5, "jackknife": 0.8}
 _STUDY_ALPHA = 0.05
-_BATCH_NANOSECONDS, _OVERHEAD_NANOSECONDS = 5e7, 4e5
+_BATCH_NANOSECONDS = 5e7
 Pattern = tuple[Hashable, ...]
 
 
@@ -112,17 +111,13 @@ def stability(
     # A region that was testable stays so while it varies: the count of its subjects is not what is being resampled.
     problems = [replace(leaf.take(order), choice=leaf.prior, min_subjects=1) for leaf in leaves.values()]
     rules = [Rule(model.rule, model.posteriors_[function].max_indegree, model.seed) for function in leaves]
-    cost = sum(_nanoseconds(leaf, model.posteriors_[function].max_indegree) for function, leaf in leaves.items())
+    batch = int(_BATCH_NANOSECONDS / refit_nanoseconds(model)) + 1
     work = partial(_resample, problems, rules, method, keep_repeats, model.seed)
-    found = repeated(work, count, int(_BATCH_NANOSECONDS / cost) + 1, method.capitalize(), model.n_jobs)
+    found = repeated(work, count, batch, method.capitalize(), model.n_jobs)
 
     names = problems[0].columns.names  # Regions have the same rows in every function's problem.
     joint = [tuple(tuple(names[row] for row in blanket) for blanket in blankets) for blankets in found]
     return _tabulate(model, joint, method)
-
-
-def _nanoseconds(leaf: Leaf, room: int) -> float:
-    return _OVERHEAD_NANOSECONDS + n_sets(len(leaf.prior.candidates), room) * leaf.scorer.cost(room)
 
 
 def _resample(

@@ -6,24 +6,23 @@ from pathlib import Path
 
 import pandas as pd
 
+from pgmpy_brain.evidence.resampling import refit_nanoseconds
 from pgmpy_brain.exceptions import BrainWarning
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.report import checks
 from pgmpy_brain.report.sections import Section
-from pgmpy_brain.structure.parent_sets import USUAL_PARENTS, n_sets
 from pgmpy_brain.studies.table import Study
 from pgmpy_brain.tables.writing import write_table
 
 MAX_FUNCTIONS_PAIRED = 4
 # Of one core, for each check. Costs are estimated and never timed, so that every machine writes the same files.
 _BUDGET_NANOSECONDS = 4e9
-_SAMPLING_NANOSECONDS = 1e9
 _N_FOLDS, _N_RESAMPLES = 10, (1000, 200)
 
 
 def run_checks(study: Study, model: BrainBehaviorModel, folder: Path) -> list[Section]:
     """Compare with no adjustment, pair the functions, cross-validate and bootstrap. Say what was skipped."""
-    sections, skipped, refit = [], [], _refit_nanoseconds(model)
+    sections, skipped, refit = [], [], refit_nanoseconds(model)
     if study.covariates:
         sections.append(_adjustment(study, model, folder))
     if len(study.functions) > MAX_FUNCTIONS_PAIRED:
@@ -31,7 +30,8 @@ def run_checks(study: Study, model: BrainBehaviorModel, folder: Path) -> list[Se
     elif len(study.functions) > 1:
         sections.append(_dissociation(study, model, folder))
     if _N_FOLDS * refit > _BUDGET_NANOSECONDS:
-        skipped.append("cross_prediction()")
+        # The saved model has only the states, whose thresholds saw every subject.
+        skipped.append("cross_prediction()" if study.states is None else "cross_prediction(measures=..., states=...)")
     else:
         sections.append(_prediction(study, model, folder))
     affordable = [count for count in _N_RESAMPLES if count * refit <= _BUDGET_NANOSECONDS]
@@ -47,15 +47,6 @@ def run_checks(study: Study, model: BrainBehaviorModel, folder: Path) -> list[Se
         )
         sections.append(Section("Checks not run", [text]))
     return sections
-
-
-def _refit_nanoseconds(model: BrainBehaviorModel) -> float:
-    total = 0.0
-    for function, found in model.posteriors_.items():
-        leaf, room = model.leaf(function), found.max_indegree if found.exact else USUAL_PARENTS
-        total += 5e5 + 50 * leaf.columns.values.size + (0 if found.exact else _SAMPLING_NANOSECONDS)
-        total += n_sets(len(leaf.prior.candidates), room) * leaf.scorer.cost(room)
-    return total
 
 
 def _adjustment(study: Study, model: BrainBehaviorModel, folder: Path) -> Section:

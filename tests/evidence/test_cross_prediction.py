@@ -108,3 +108,12 @@ def test_mistakes_are_named(continuous, loads):
         continuous.cross_prediction(401)
     with pytest.raises(InputError, match="list of values"):
         continuous.threshold_sweep("40%", states=RegionStates())
+
+
+def test_even_groups_do_not_make_an_unrelated_blanket_predictive(fit):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"A": np.arange(100) % 2, "Fb": rng.permutation(100) % 2})
+    scores = fit(table.assign(Fa=table["A"])).cross_prediction(100).set_index(["function", "blanket_of"])
+    # Whoever is left out belongs to the minority of the rest, so a fit without regions is always wrong.
+    assert (scores["baseline"] == 0.5).all()
+    assert scores["predictive"].tolist() == [True, False, False, False]

@@ -82,3 +82,13 @@ def test_rivals_have_the_bayes_factors_of_their_graphs(separate):
 def test_mistakes_are_named(fit, separate, arguments, message):
     with pytest.raises(InputError, match=message):
         fit(separate.table_.assign(spared=0)).dissociation(*arguments)
+
+
+@pytest.mark.parametrize("blur", [0, 0.01])
+def test_stand_ins_for_one_shared_region_are_no_dissociation(fit, loads, blur):
+    rng = np.random.default_rng(0)
+    copies = {f"A{number}": loads["A"] + blur * rng.normal(size=400) for number in range(10)}
+    found = fit(loads[["Fa", "B"]].assign(Fb=loads["A"] + rng.normal(size=400), **copies)).dissociation("Fa", "Fb")
+    assert found.probabilities["disjoint"] < 0.25
+    assert found.probabilities.sum() == pytest.approx(1)
+    assert "leave open" in found.conclusion and "too alike to tell apart" in found.conclusion
