@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.structure.priors import check_acyclic
-from pgmpy_brain.structure.scores.choice import check_children, encode_for, make_scorer
+from pgmpy_brain.structure.scores.choice import by_type, check_children, encode_for, make_scorer
 from pgmpy_brain.tables.columns import complete_rows
 
 Hypothesis: TypeAlias = nx.DiGraph | Iterable[tuple[Hashable, Hashable]]
@@ -64,7 +64,7 @@ def bayes_factor(data: pd.DataFrame, first: Hypothesis, second: Hypothesis, scor
     first, second : list of (parent, child), or pgmpy.base.DAG
         An empty list says that all the variables are independent.
     scoring_method : {"k2", "bdeu", "gaussian", "logistic"} or BaseStructureScore, default "k2"
-        K2 and BDeu take every value as a state.
+        K2 and BDeu take every value as a state. None chooses from the types of the columns.
 
     Returns
     -------
@@ -115,17 +115,15 @@ def compare_hypotheses(
 def _log_marginal_likelihoods(
     data: pd.DataFrame, hypotheses: Mapping[Hashable, Hypothesis], method: Any
 ) -> tuple[pd.Series, int]:
+    if not isinstance(hypotheses, Mapping):
+        raise InputError('Give the hypotheses by name, as in {"smg": [("smg", "Aging")], "none": []}.')
     graphs = {name: _as_graph(name, hypothesis) for name, hypothesis in hypotheses.items()}
     names = list(dict.fromkeys(node for graph in graphs.values() for node in graph))
     if not names:
         raise InputError("The hypotheses name no variables. Give each as a list of (parent, child) pairs.")
-    check_known(
-        [method or "None"] if not hasattr(method, "local_score") else [],
-        ["k2", "bdeu", "gaussian", "logistic"],
-        "scoring_method",
-    )
     columns = encode_for(method, complete_rows(data, names))
     children = [name for name in names if any(name in graph and graph.in_degree(name) for graph in graphs.values())]
+    method = by_type(columns, children) if method is None else method
     check_children(method, columns, children)
     scorer, variables = make_scorer(method, columns), np.arange(len(names))
 
@@ -136,13 +134,13 @@ def _log_marginal_likelihoods(
     # A variable without parents scores the same in every hypothesis, and only a discrete score gives it a value.
     scored = children if method == "logistic" else names
     scores = {name: math.fsum(local_score(graph, child) for child in scored) for name, graph in graphs.items()}
-    return pd.Series(scores), columns.n_subjects
+    return pd.Series(list(scores.values()), pd.Index(list(scores), tupleize_cols=False)), columns.n_subjects
 
 
 def _as_graph(name: Hashable, hypothesis: Hypothesis) -> nx.DiGraph:
     graph = hypothesis
     if not isinstance(graph, nx.DiGraph):
-        edges = list(graph)
+        edges = list(graph) if isinstance(graph, Iterable) else [graph]
         if not all(isinstance(edge, tuple | list) and len(edge) == 2 for edge in edges):
             raise InputError(f"Hypothesis {name!r} must be a DAG or a list of (parent, child) pairs, not {edges!r}.")
         graph = nx.DiGraph([tuple(edge) for edge in edges])

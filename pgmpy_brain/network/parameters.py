@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -24,7 +25,7 @@ def fit_network(
     graph: nx.DiGraph, columns: Columns, parameters: str
 ) -> DiscreteBayesianNetwork | LinearGaussianBayesianNetwork:
     """Give a discrete network if every variable has states, or a linear-Gaussian one if none has."""
-    discrete = [name for name, n_states in zip(columns.names, columns.n_states, strict=True) if n_states > 1]
+    discrete = [name for name, states in zip(columns.names, columns.states, strict=True) if _are_labels(states)]
     continuous = [name for name, n_states in zip(columns.names, columns.n_states, strict=True) if not n_states]
     if discrete and continuous:
         raise NoNetworkError(
@@ -41,6 +42,11 @@ def fit_network(
     else:
         network.add_cpds(*(_tabular_cpd(columns, *family, PSEUDO_COUNTS[parameters]) for family in families))
     return network
+
+
+def _are_labels(states: tuple[Any, ...] | None) -> bool:
+    """Tell states from a measurement that happens to have two values, as the load of a region hit once does."""
+    return states is not None and len(states) > 1 and not any(isinstance(s, float) and s % 1 for s in states)
 
 
 def family_counts(columns: Columns, child: Hashable, parents: Sequence[Hashable]) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from pgmpy_brain.exceptions import check_known, listing, warn
+from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.network.parameters import conditional, family_counts
 from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.leaf.problem import Leaf
@@ -18,6 +18,8 @@ from pgmpy_brain.tables.columns import numbers
 
 def encode_like(columns: Columns, rows: Sequence[int], table: pd.DataFrame) -> np.ndarray:
     """Encode these variables of new subjects as ``columns`` does. A missing value or an unseen state is NaN."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"Expected a pandas DataFrame with one row a subject, not {type(table).__name__}.")
     check_known([columns.names[row] for row in rows], table.columns)
     values = np.full((len(columns.names), len(table)), np.nan)
     for row in rows:
@@ -25,8 +27,9 @@ def encode_like(columns: Columns, rows: Sequence[int], table: pd.DataFrame) -> n
         if states is None:
             values[row] = numbers(column).to_numpy(float, na_value=np.nan)
             continue
-        code = {state: number for number, state in enumerate(states)}
-        values[row] = [code.get(value, np.nan) for value in column]
+        # A file read again may give "1" where training had 1.
+        code = {spelt: number for number, state in enumerate(states) for spelt in (str(state), state)}
+        values[row] = [code.get(value, code.get(str(value), np.nan)) for value in column]
         if len(unseen := column[np.isnan(values[row])].dropna().unique()):
             warn(f"{column.name!r} was never {listing(unseen)} in training, so there it is treated as unknown.")
     return values

@@ -102,7 +102,7 @@ class BlanketPosterior:
 
     @property
     def untestable(self) -> list[Hashable]:
-        """The regions in which too few subjects differ from the rest."""
+        """The regions in which too few subjects differ from the rest, or that the covariates fix."""
         return list(self.effects.index[self.effects["verdict"] == effects.UNTESTABLE])
 
     def __repr__(self) -> str:
@@ -200,8 +200,14 @@ def blanket_posterior(
     check_known([damage], ["high", "low"], "damage")
     if not 1e-4 <= alpha < 1:
         raise InputError(f"alpha must be at least 0.0001 and below 1, not {alpha!r}.")
+    if not isinstance(function, Hashable):
+        raise InputError(f"function is one column's name, not {function!r}. For several, use BrainBehaviorModel.")
+    check_seed(seed)
     roles = region_names(data, [function], regions, covariates), as_names(covariates)
     leaf = prepare_leaf(data, function, *roles, scoring_method, max_indegree, prior, expert_knowledge, min_subjects)
+    for parent, child in expert_knowledge.required_edges if expert_knowledge else ():
+        if child == function and parent not in leaf.columns.names:
+            warn(f"The required edge {parent!r} -> {child!r} is ignored, as {parent!r} is no region or covariate.")
 
     posterior = set_posterior(leaf, first_room(leaf, max_indegree), seed, n_jobs)
     p = p_value(leaf, posterior, alpha, seed)
@@ -243,6 +249,14 @@ def blanket_posterior(
     )
 
 
+def check_seed(seed: Any) -> None:
+    """Refuse a seed that numpy would not take."""
+    try:
+        np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.") from None
+
+
 def region_names(data: pd.DataFrame, functions: Names, regions: Names | None, covariates: Names) -> list[Hashable]:
     """List the regions, and check that no column has two roles."""
     others = [*as_names(functions), *as_names(covariates)]
@@ -274,7 +288,7 @@ def prepare_leaf(
     names = [function, *canonical(regions)]
     columns = encode_for(scoring_method, complete_rows(data, [*names, *canonical(covariates)]))
     if not regions:
-        raise InputError(f"There are no regions that {function!r} could depend on. Name some with regions=.")
+        raise InputError(f"There are no regions that {function!r} could depend on. Add their columns to the table.")
     if np.ptp(columns.values[0]) == 0:
         raise InputError(f"{function!r} is the same in all {columns.n_subjects} subjects. Check its column or cut-off.")
     method = by_type(columns, [function]) if scoring_method is None else scoring_method
@@ -284,7 +298,13 @@ def prepare_leaf(
     if min_subjects is None:
         min_subjects = min(5, columns.n_subjects // 10)
     min_subjects = min(max(min_subjects, 1), columns.n_subjects)
-    return Leaf(columns, 0, np.arange(len(names), len(columns.names)), method, choice, min_subjects)
+    leaf = Leaf(columns, 0, np.arange(len(names), len(columns.names)), method, choice, min_subjects)
+    if leaf.fixed_by(leaf.covariates, np.array([leaf.child]))[0]:
+        raise InputError(
+            f"The covariates ({listing(covariates)}) account for {function!r} exactly in these {columns.n_subjects} "
+            "subjects, and leave nothing for a region to explain. Use fewer covariates."
+        )
+    return leaf
 
 
 def choose_blanket(leaf: Leaf, posterior: SetDistribution, rule: str) -> tuple[set[int], list[Group]]:

@@ -36,9 +36,10 @@ class Columns:
         return self.values.shape[1]
 
     def measurements(self, name: Hashable) -> np.ndarray:
-        """Give a variable as numbers. One with a single numeric state is that constant."""
+        """Give a variable as numbers: its states if they are numbers, else their positions."""
         values, states = self.values[self.position[name]], self.states[self.position[name]]
-        return values + states[0] if states and len(states) == 1 and isinstance(states[0], int | float) else values
+        numeric = states is not None and all(isinstance(state, int | float) for state in states)
+        return np.array(states, float)[values.astype(int)] if numeric else values
 
     def select(self, names: Sequence[Hashable]) -> "Columns":
         """Keep these variables, in this order."""
@@ -86,7 +87,8 @@ def encode(
         if too_many_states(len(found), len(column)) or len(declared.get(name, ())) > MAX_STATES:
             raise InputError(
                 f"Column {name!r} has {len(found)} distinct values in {len(column)} subjects, where states are needed "
-                f"(at most {MAX_STATES}, each shared by several subjects). Cut it into states, or leave it out."
+                f"(at most {MAX_STATES}, each shared by several subjects). Cut it into states, leave it out, or "
+                'use scoring_method="gaussian".'
             )
         names = [_plain(state) for state in declared.get(name, found)]
         if name in declared:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, TypeAlias
 
 import networkx as nx
@@ -86,6 +87,10 @@ class GraphPrior:
         max_indegree: int | None,
         known: Sequence[Hashable],
     ) -> None:
+        if knowledge is not None and not hasattr(knowledge, "required_edges"):
+            raise InputError(
+                f"expert_knowledge must be a pgmpy.causal_discovery.ExpertKnowledge, not {type(knowledge).__name__}."
+            )
         self.names, self._known = pd.Index(names), known
         self.required = self._matrix(knowledge.required_edges if knowledge else ())
         self.allowed = ~np.eye(len(names), dtype=bool)
@@ -109,6 +114,9 @@ class GraphPrior:
         return ParentPrior(name, np.flatnonzero(self.required[:, child]), candidates, odds)
 
     def _matrix(self, edges: Any, values: Any = True, fill: Any = False) -> np.ndarray:
+        for edge in edges:
+            if not isinstance(edge, tuple | list) or len(edge) != 2:
+                raise InputError(f"An edge is a (parent, child) pair, not {edge!r}.")
         ends = [end for edge in edges for end in edge]
         check_known(ends, self._known, "variable")
         parents, children = self.names.get_indexer(ends).reshape(-1, 2).T
@@ -128,7 +136,9 @@ class GraphPrior:
     def _apply_edge_probabilities(self, prior: Any) -> None:
         if not isinstance(prior, pd.DataFrame | Mapping):
             raise InputError(f"prior must be {listing(_BY_SIZE)}, or edge probabilities in a DataFrame or a dict.")
-        edges = prior.stack().to_dict() if isinstance(prior, pd.DataFrame) else prior
+        edges = prior.stack().dropna().to_dict() if isinstance(prior, pd.DataFrame) else prior
+        if not all(isinstance(value, Real) for value in edges.values()):
+            raise InputError("The prior's edge probabilities must be numbers.")
         probabilities = self._matrix(edges, list(edges.values()), np.nan)
         if ((probabilities < 0) | (probabilities > 1)).any():
             raise InputError("The prior's edge probabilities must lie between 0 and 1.")

@@ -7,7 +7,7 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.structure.blanket import Names, warn_of_limits
+from pgmpy_brain.structure.blanket import Names, check_seed, warn_of_limits
 from pgmpy_brain.structure.encoding import canonical
 from pgmpy_brain.structure.graph import as_dag, graph_posterior
 from pgmpy_brain.structure.leaf.posterior import first_room, set_posterior, widened
@@ -108,6 +108,9 @@ class GibbsSearch(StructureEstimator):
         pgmpy.base.DAG
         """
         check_max_indegree(max_indegree)
+        check_seed(seed)
+        if start_dag is not None and not hasattr(start_dag, "edges"):
+            raise InputError("start_dag must be a graph. Make one of a list of edges with pgmpy.base.DAG(edges).")
         known, leaves = list(self._table.columns), as_names(functions)
         check_known([*leaves, *(start_dag.nodes if start_dag is not None else ())], known, "variable")
         inner = canonical([name for name in known if name not in leaves])
@@ -156,6 +159,8 @@ class GibbsSearch(StructureEstimator):
         pandas.DataFrame
             Each ``dag``, a pgmpy DAG, with its ``frequency``, the commonest first.
         """
+        if not hasattr(self, "_draws"):
+            raise InputError("No graphs have been sampled yet. Call estimate first.")
         children = np.concatenate([np.full(parents.shape[1], child) for child, parents in enumerate(self._draws)])
         graphs, counts = np.unique(np.hstack([np.sort(parents) for parents in self._draws]), axis=0, return_counts=True)
         order = np.argsort(-counts, kind="stable")[:most]

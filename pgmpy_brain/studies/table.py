@@ -1,5 +1,6 @@
 """A table file as a study: who is in it, and which column is what."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.tables.columns import check_spelling, why_not_a_variable
+from pgmpy_brain.exceptions import InputError, listing, warn
+from pgmpy_brain.tables.columns import check_spelling, is_site_name, why_not_a_variable
 from pgmpy_brain.tables.conditions import define, matching, where
 from pgmpy_brain.tables.reading import read_table
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
     from pgmpy_brain.imaging import Atlas, RegionStates
     from pgmpy_brain.report.sections import Section
+
+_NO_REGION = re.compile(r"age([ _.-].*)?|sex|gender|m/f|educ(ation)?|hand(edness)?|race|lesion[ _.-]?vol(ume)?", re.I)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,13 @@ def behaviour(table: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, set[st
     variables = pd.concat([column for column, _ in defined], axis=1)
     for name in variables.columns[variables.columns.duplicated()]:
         raise InputError(f"{name!r} is given twice as a function or covariate. Give each its own name.")
+    whole = {source for column, source in defined[len(design.functions) :] if column.equals(table.get(source))}
+    for column, source in defined[: len(design.functions)]:
+        if source in whole:
+            raise InputError(
+                f"{column.name!r} is made from {source!r}, so with that as a covariate nothing is left for a region "
+                "to explain. Analyse it in a run without that covariate."
+            )
     return variables, {source for _, source in defined}, {reason: ids for reason, ids in left_out.items() if ids}
 
 
@@ -91,5 +101,8 @@ def table_study(path: Path, design: Design) -> Study:
         if reason:
             names.remove(name)
             columns_left_out.setdefault(reason, []).append(name)
+    doubtful = [name for name in names if _NO_REGION.fullmatch(name) or is_site_name(name)]
+    if doubtful and not design.regions:
+        warn(f"Analysed as regions: {listing(doubtful)}. Adjust with --covariate, or choose regions with --regions.")
     account = {"subjects_left_out": subjects_left_out, "columns_left_out": columns_left_out}
     return assemble(table[names], variables, design, sources={"table": path.name, **vars(design)}, **account)

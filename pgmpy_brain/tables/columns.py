@@ -15,6 +15,8 @@ _ID_NAME = re.compile(
     r"((participant|subject|subj|sub|patient|case|study|record)[ _.-]?)?id|participant|subject|subj|patient|unnamed: 0",
     re.IGNORECASE,
 )
+_SERIAL_NAME = re.compile(r"[A-Z]{1,2}ID|.*[a-z]ID|(?i:.*[ _.-](id|no|nr)|mrn|eid)")
+_SITE_NAME = re.compile(r"(.*[ _.-])?(site|cent(er|re)|scanner|hospital|cohort|batch)([ _.-]?(id|no|code))?", re.I)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,4}([./-])\d{1,2}\1\d{2,4}")
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 
@@ -22,6 +24,11 @@ _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 def is_id_name(name: Hashable) -> bool:
     """Say whether a header is one of the usual names of a subject ID."""
     return _ID_NAME.fullmatch(str(name).strip()) is not None
+
+
+def is_site_name(name: Hashable) -> bool:
+    """Say whether a header is one of the usual names of the place where a subject was scanned."""
+    return _SITE_NAME.fullmatch(str(name).strip()) is not None
 
 
 def is_number(column: pd.Series) -> bool:
@@ -45,6 +52,8 @@ def why_not_a_variable(column: pd.Series) -> str | None:
     if types.is_datetime64_any_dtype(values.dtype) or types.is_timedelta64_dtype(values.dtype):
         return "a date"
     if is_number(values):
+        if _SERIAL_NAME.fullmatch(str(column.name)) and len(distinct) == len(values) > 12 and (values % 1 == 0).all():
+            return "an ID"
         counts_up = len(distinct) == len(values) > 20 and (np.diff(np.sort(np.asarray(distinct, float))) == 1).all()
         return "a row number" if counts_up else None
     if len(distinct) > 2 and all(_DATE.fullmatch(str(value)) for value in distinct):
@@ -101,7 +110,8 @@ def complete_rows(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -
     for name, dtype in table.dtypes.items():
         if types.is_string_dtype(dtype) and _mostly_numbers(table[name].dropna()):
             parsed = numbers(table[name])
-            if parsed.nunique() > 12:  # A few numerals kept as text are state names; many are measurements.
+            # A few numerals kept as text are state names; many are measurements, and so are numbers kept as objects.
+            if parsed.nunique() > (12 if types.infer_dtype(table[name]) == "string" else 2):
                 table = table.copy(deep=False)
                 table[name] = parsed
     complete = table.dropna()

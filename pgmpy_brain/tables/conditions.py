@@ -23,6 +23,8 @@ _SIGN = re.compile("|".join(_OPERATORS))
 
 def condition(table: pd.DataFrame, text: str) -> pd.Series:
     """Give True, False, or NA where the column is missing, for each subject."""
+    if table.index.name is not None and table.index.name not in table.columns:  # So that 'ID!=004' leaves one out.
+        table = pd.concat([table, table.index.to_series()], axis=1)
     signs = list(_SIGN.finditer(text))
     if not signs:
         raise InputError(f"{text!r} is not a condition. Write a column, one of {' '.join(_OPERATORS)}, and a value.")
@@ -51,7 +53,7 @@ def define(table: pd.DataFrame, text: str) -> tuple[pd.Series, str]:
         check_known([source], table.columns)
         return table[source].rename(name), source
     states = condition(table, source).astype(object).map({False: "no", True: "yes"})
-    column = max((str(column) for column in table.columns if source.startswith(str(column))), key=len)
+    column = max((str(column) for column in table.columns if source.startswith(str(column))), key=len, default="")
     return states.astype(pd.CategoricalDtype(["no", "yes"], ordered=True)).rename(name), column
 
 

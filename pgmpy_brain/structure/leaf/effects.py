@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from pgmpy_brain.structure.encoding import Columns
+from pgmpy_brain.structure.leaf.direction import damage_sign, is_higher_better
 from pgmpy_brain.structure.leaf.distribution import SetDistribution
 from pgmpy_brain.structure.leaf.posterior import is_crowded
 from pgmpy_brain.structure.leaf.problem import Leaf
@@ -23,7 +23,6 @@ FOR, AGAINST, INCONCLUSIVE, UNTESTABLE, ASSUMED = (
     "set by prior knowledge",
 )
 _SUBSTANTIAL = math.log(3)
-_HEALTHY = frozenset({"normal", "intact", "spared", "healthy", "control", "absent", "unimpaired", "no"})
 
 
 def effects_table(
@@ -41,7 +40,8 @@ def effects_table(
         return [leaf.columns.names[row] for row in rows]
 
     table = pd.DataFrame(
-        {"inclusion": 0.0, "log_bayes_factor": np.nan, "verdict": ASSUMED}, pd.Index(regions, name="region")
+        {"inclusion": 0.0, "log_bayes_factor": np.nan, "verdict": ASSUMED},
+        pd.Index(regions, name="region", tupleize_cols=False),
     )
     table.loc[names(leaf.prior.required), "inclusion"] = 1.0
     table.loc[names(leaf.choice.candidates), ["inclusion", "verdict"]] = np.nan, UNTESTABLE
@@ -94,41 +94,27 @@ def _effect_sizes(
         return table.assign(contrast="", better_with_damage=False), None
 
     adjustment, numbers = Adjustment(columns, leaf.covariates), np.full(table.shape, np.nan)
-    harm = np.array([_damage_sign(columns.states[row], damage) for row in regions])
+    harm = np.array([damage_sign(columns.states[row], damage) for row in regions])
     for place, row in enumerate(regions):
         if columns.n_states[row] <= 2:
             others = [
                 other for other in (*leaf.prior.candidates[companions[place]], *leaf.prior.required) if other != row
             ]
             effect, margin = Regression(columns, leaf.child, [*others, row], adjustment).last_effect()
-            effect *= harm[place] if columns.n_states[row] else 1
+            effect *= (harm[place] or 1) if columns.n_states[row] else 1
             numbers[place] = effect, effect - margin, effect + margin, effect * columns.values[row].std()
     table[:] = numbers
     table["contrast"] = [_contrast(columns.states[row], sign) for row, sign in zip(regions, harm, strict=True)]
 
     if higher_is_better is None:
-        higher_is_better = _higher_is_better(columns, leaf.child, harm @ standardize(columns.values[regions]))
-    gain = np.where(columns.n_states[regions] == 0, harm, 1) * (1 if higher_is_better else -1)
+        overall = harm @ standardize(columns.values[regions])
+        higher_is_better = is_higher_better(columns.states[leaf.child], columns.values[leaf.child], overall)
+    gain = np.where(columns.n_states[regions] == 0, harm, abs(harm)) * (1 if higher_is_better else -1)
     table["better_with_damage"] = (gain * table["effect_low"] > 0) & (gain * table["effect_high"] > 0)
     return table, higher_is_better
-
-
-def _healthy_state(states: tuple[Any, ...] | None) -> int | None:
-    named = [place for place, state in enumerate(states or ()) if str(state).lower() in _HEALTHY]
-    return named[0] if len(named) == 1 else None
-
-
-def _damage_sign(states: tuple[Any, ...] | None, damage: str) -> int:
-    healthy = _healthy_state(states)
-    return (1 if damage == "high" else -1) if healthy is None else (1 if healthy == 0 else -1)
 
 
 def _contrast(states: tuple[Any, ...] | None, sign: int) -> str:
     if states is None:
         return "per unit"
-    return "{1} against {0}".format(*states[::sign]) if len(states) == 2 else ""
-
-
-def _higher_is_better(columns: Columns, child: int, overall_damage: np.ndarray) -> bool:
-    healthy = _healthy_state(columns.states[child])
-    return bool(columns.values[child] @ overall_damage < 0) if healthy is None else healthy == 1
+    return "{1} against {0}".format(*states[:: sign or 1]) if len(states) == 2 else ""

@@ -10,7 +10,8 @@ from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.parent_sets import n_sets
 from pgmpy_brain.structure.priors import ParentPrior
 from pgmpy_brain.structure.scores.base import Scorer
-from pgmpy_brain.structure.scores.choice import make_scorer
+from pgmpy_brain.structure.scores.choice import is_counted, make_scorer
+from pgmpy_brain.structure.scores.design import Adjustment, residuals, standardize
 
 MAX_ENUMERATED = 12_000_000
 _MAX_NANOSECONDS = 6e9
@@ -29,12 +30,24 @@ class Leaf:
 
     @cached_property
     def prior(self) -> ParentPrior:
-        """The choice of parents, less the regions in which too few subjects differ from the rest."""
+        """The choice of parents, less the regions in which too few subjects differ, or that the held parents fix."""
         if not self.min_subjects:
             return self.choice
         ordered = np.sort(self.columns.values[self.choice.candidates], axis=1)
         run = self.columns.n_subjects - self.min_subjects  # A value shared by more than this leaves too few others.
-        return self.choice.among((ordered[:, run:] != ordered[:, : self.min_subjects]).all(axis=1))
+        varied = (ordered[:, run:] != ordered[:, : self.min_subjects]).all(axis=1)
+        return self.choice.among(varied & ~self.fixed_by(self.held, self.choice.candidates))
+
+    def fixed_by(self, parents: np.ndarray, variables: np.ndarray) -> np.ndarray:
+        """Say which variables the score sees no variation in, once these parents are known."""
+        if not len(parents):
+            return np.zeros(len(variables), bool)
+        values = self.columns.values[variables]
+        if is_counted(self.method, self.columns):
+            _, first, strata = np.unique(self.columns.values[parents], return_index=True, return_inverse=True, axis=1)
+            return (values == values[:, first[strata.ravel()]]).all(axis=1)
+        left = residuals(standardize(values), Adjustment(self.columns, parents).basis(self.columns.values))
+        return (left**2).mean(axis=1) < 1e-9
 
     @cached_property
     def held(self) -> np.ndarray:

@@ -34,7 +34,8 @@ class Regression:
             # HC3 errors, because a skewed score's variance is far from constant.
             leverage = np.minimum((solver * x).sum(axis=0), 1 - 1e-9)
             error = np.linalg.norm(solver[-1] * (y - self._beta @ x) / (1 - leverage))
-            self._last_margin = stdtrit(len(y) - len(x), 0.975) * error
+            # In an exact fit the residuals are rounding, which must not pass for precision.
+            self._last_margin = stdtrit(len(y) - len(x), 0.975) * max(error, 1e-9 * y.std())
 
     def last_effect(self) -> tuple[float, float]:
         """Give the last region's coefficient in its own units, and half the width of its 95% interval."""

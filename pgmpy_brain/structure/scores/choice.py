@@ -15,6 +15,7 @@ from pgmpy_brain.structure.scores.external import ExternalScorer
 from pgmpy_brain.structure.scores.gaussian import GaussianScorer
 from pgmpy_brain.structure.scores.logistic import LogisticScorer
 from pgmpy_brain.structure.scores.saturating import SaturatingScorer
+from pgmpy_brain.tables.columns import complete_rows
 
 DISCRETE_SCORES = {"k2": None, "bdeu": 10.0}  # with their equivalent sample sizes
 _REGRESSIONS = {"gaussian": GaussianScorer, "logistic": LogisticScorer}
@@ -24,9 +25,9 @@ NOTHING = np.empty(0, np.int64)
 def encode_for(method: Any, table: pd.DataFrame, state_names: Any = None) -> Columns:
     """Encode a complete table as ``method`` reads it: a discrete score takes every value as a state."""
     if method is None or isinstance(method, str):
-        check_known([method or "k2"], [*DISCRETE_SCORES, *_REGRESSIONS], "scoring_method")
+        check_known(["k2" if method is None else method], [*DISCRETE_SCORES, *_REGRESSIONS], "scoring_method")
         return encode(table, method in DISCRETE_SCORES, state_names)
-    if not hasattr(method, "local_score"):
+    if isinstance(method, type) or not hasattr(method, "local_score"):
         raise InputError(f"scoring_method must be a name or a pgmpy BaseStructureScore instance, not {method!r}.")
     if _is_compiled(method):
         return encode(table, True, method.state_names)
@@ -35,7 +36,12 @@ def encode_for(method: Any, table: pd.DataFrame, state_names: Any = None) -> Col
             f"The score holds {len(method.data)} subjects, but {len(table)} have every column of this analysis. "
             "Build the score on those alone (data.dropna()), so that all families are compared on the same subjects."
         )
-    return encode(table, method.get_tag("supported_datatype", None, raise_error=False) == "discrete")
+    check_known(table.columns, method.data.columns, "column in the score's data named")
+    as_states = method.get_tag("supported_datatype", None, raise_error=False) == "discrete"
+    columns, its_own = encode(table, as_states), encode(complete_rows(method.data, table.columns), as_states)
+    if not np.array_equal(columns.sorted_subjects().values, its_own.sorted_subjects().values):
+        raise InputError("The score was built on other data than this table. Build it on the table to analyse.")
+    return columns
 
 
 def by_type(columns: Columns, children: Sequence[Hashable]) -> str:
@@ -69,7 +75,8 @@ def check_children(method: Any, columns: Columns, children: Sequence[Hashable]) 
         if states is not None and len(states) > 2:
             raise InputError(
                 f"{child!r} has {len(states)} states ({listing(states, 4)}), and no score joins those to continuous "
-                "variables. Code it as a number or as yes/no, make it a covariate, or cut the others into states."
+                "variables. Code it as a number or as yes/no, make it a covariate, or cut the others into states. "
+                "If it is a region, blankets work with region_graph=False (--no-region-graph)."
             )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgmpy_brain.structure.encoding import Columns
+from pgmpy_brain.tables.columns import is_site_name, too_many_states
 
 
 def regressors(values: np.ndarray, n_states: int) -> np.ndarray:
@@ -45,11 +46,14 @@ class Adjustment:
     """The terms that stand for covariates, learned from some subjects and applicable to others.
 
     A right-skewed measurement such as lesion volume also enters as its square root and its logarithm. With a straight
-    line alone, regions would be found for no better reason than that they fill in the curve.
+    line alone, regions would be found for no better reason than that they fill in the curve. Whole numbers
+    that may be codes, as those of sites are, also enter with a term for each value.
     """
 
     def __init__(self, columns: Columns, covariates: Sequence[int] | np.ndarray) -> None:
-        self._covariates = [(row, columns.n_states[row], _log_floor(columns, row)) for row in covariates]
+        self._covariates = [
+            (row, columns.n_states[row], _codes(columns, row), _curve(columns, row)) for row in covariates
+        ]
         terms = self._terms(columns.values)
         self._mean = terms.mean(axis=1, keepdims=True)
         scale = np.where(np.ptp(terms, axis=1) > 0, terms.std(axis=1), np.inf)
@@ -63,20 +67,35 @@ class Adjustment:
 
     def _terms(self, values: np.ndarray) -> np.ndarray:
         terms = [np.empty((0, values.shape[1]))]
-        for row, n_states, floor in self._covariates:
+        for row, n_states, codes, curve in self._covariates:
             terms.append(regressors(values[row], n_states))
-            if floor:
-                terms.append(np.array([saturate(values[row], 0), np.log(np.maximum(values[row], floor))]))
+            if len(codes):
+                terms.append((values[row] == codes[:, None]).astype(float))
+            elif curve:
+                origin, floor = curve
+                above = values[row] - origin
+                terms.append(np.array([saturate(above, 0), np.log(np.maximum(above, floor))]))
                 # With zeros present the logarithm has no one form, so they get a term of their own.
-                terms.append((values[row] == 0)[None].astype(float))
+                terms.append((above == 0)[None].astype(float))
         return np.vstack(terms)
 
 
-def _log_floor(columns: Columns, row: int) -> float | None:
+def _codes(columns: Columns, row: int) -> np.ndarray:
+    """Give the values of a numeric covariate if they may be labels: whole numbers, few or named like a site."""
+    found, n = np.unique(columns.values[row]), columns.n_subjects
+    few = not too_many_states(len(found), n) if is_site_name(columns.names[row]) else len(found) <= min(12, n / 10)
+    return found if few and not columns.n_states[row] and (found % 1 == 0).all() else found[:0]
+
+
+def _curve(columns: Columns, row: int) -> tuple[float, float] | None:
+    """Give a right-skewed covariate's origin, and the least distance from it."""
     values = columns.values[row]
-    if columns.n_states[row] or values.min() < 0 or (standardize(values[None]) ** 3).mean() < 0.5:
+    centred = values.min() < 0
+    if columns.n_states[row] or (standardize(values[None]) ** 3).mean() < (1 if centred else 0.5):
         return None
-    return values[values > 0].min()
+    # Z-scoring lost a volume's zero. It is put as far below the minimum as the fifth percentile is above.
+    origin = 2 * values.min() - np.quantile(values, 0.05) if centred else 0.0
+    return origin, values[values > origin].min() - origin
 
 
 def residuals(rows: np.ndarray, basis: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.scores.base import Scorer
 
@@ -13,7 +13,6 @@ class ExternalScorer(Scorer):
     """Wraps a ``BaseStructureScore``."""
 
     def __init__(self, score: Any, columns: Columns, held: np.ndarray) -> None:
-        check_known(columns.names, score.data.columns, "column in the score's data named")
         self.name, self._score, self._names = type(score).__name__, score, columns.names
         self._held = tuple(columns.names[row] for row in held)
 

@@ -36,6 +36,10 @@ class MemoizedDirichlet(BaseStructureScore):
         # The memo cannot be copied or sent to a worker, and need not be.
         return _rebuild, (type(self), self.get_params())
 
+    def __sklearn_clone__(self) -> "MemoizedDirichlet":
+        # A score has nothing fitted to forget, so the clones of an estimator share it.
+        return self
+
     def local_score(self, variable: Hashable, parents: Iterable[Hashable]) -> float:
         """Give the log score of ``variable`` with these parents, in any order."""
         return self._cached_local_score(variable, frozenset([parents] if isinstance(parents, str) else parents))
