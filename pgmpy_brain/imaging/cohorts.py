@@ -42,6 +42,8 @@ def cohort(images: Images, but: SpatialImage | None = None) -> dict[Hashable, So
         images = [images]
     if (isinstance(images, np.ndarray) and images.dtype.kind not in "OU") or not isinstance(images, Iterable):
         raise InputError(f"Expected images or their paths, not {type(images).__name__}.")
+    if isinstance(images, pd.Series) and len(repeated := images.index[images.index.duplicated()].unique()):
+        raise InputError(f"The subject ID {listing(repeated)} is repeated. Keep one image for each subject.")
     sources = dict(images.items()) if hasattr(images, "items") else _keyed(list(images))
     if not sources:
         raise InputError("There are no images. Give at least one.")

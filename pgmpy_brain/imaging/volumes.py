@@ -110,7 +110,7 @@ def correct_for_icv(volumes: pd.DataFrame, icv: pd.Series, method: str = "ratio"
     [0.002, 0.0025]
     """
     check_known([method], ["ratio", "residual"], "correction")
-    if not volumes.index.isin(icv.index).any():
+    if not isinstance(icv, pd.Series) or not volumes.index.isin(icv.index).any():
         raise InputError("The intracranial volumes share no subject with the regional ones. Index both by ID.")
     size = numbers(icv.reindex(volumes.index)).astype(float)
     # No head is five times another, so such a value is a code for a missing one, or is in another unit.

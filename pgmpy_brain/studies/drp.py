@@ -16,7 +16,7 @@ from pgmpy_brain.imaging.subjects import join_subjects, order_note
 from pgmpy_brain.storage.folder import staged
 from pgmpy_brain.studies.drp_network import SCREEN, drp_network
 from pgmpy_brain.studies.drp_output import write_partition
-from pgmpy_brain.studies.measures import recorded_warnings
+from pgmpy_brain.studies.measures import RecordedWarnings
 from pgmpy_brain.studies.table import Design, behaviour
 from pgmpy_brain.tables.reading import read_table
 
@@ -78,7 +78,7 @@ def run_drp(study: MapsStudy, drp: DRP, validation: Mapping[str, Any] | None, ou
     if study.functions.shape[1] > 1:
         raise InputError("DRP takes one --function at a time. Give --network to analyse several together.")
     with staged(out) as folder:
-        with recorded_warnings() as warned:  # The report must say, for one, which side is left.
+        with RecordedWarnings() as warned:  # The report must say, for one, which side is left.
             cells = drp.read(study.maps)
             drp.fit(cells, study.functions, study.covariates)
             scores = None

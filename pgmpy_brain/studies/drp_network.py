@@ -26,7 +26,7 @@ from pgmpy_brain.storage.folder import staged
 from pgmpy_brain.structure.encoding import canonical
 from pgmpy_brain.studies import drp_output
 from pgmpy_brain.studies.analysis import analyse
-from pgmpy_brain.studies.measures import recorded_warnings
+from pgmpy_brain.studies.measures import RecordedWarnings
 from pgmpy_brain.studies.table import Study
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ def drp_network(
     states = None if threshold is None else _states(threshold)
     drp = DRP(**SCREEN, n_jobs=settings.get("n_jobs")) if drp is None else drp
     behaviours = as_table(functions, "function")
-    with recorded_warnings() as warned:  # The report must say, for one, which side is left.
+    with RecordedWarnings() as warned:  # The report must say, for one, which side is left.
         chosen, table, left_out = matched(maps, behaviours, covariates)
         names, adjusted = list(behaviours.columns), list(table.columns[behaviours.shape[1] :])
         cells = drp.read(chosen)

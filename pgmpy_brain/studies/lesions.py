@@ -17,11 +17,11 @@ from pgmpy_brain.imaging.subjects import NO_ROW, join_subjects, order_note
 from pgmpy_brain.studies.measures import (
     Cutting,
     MeasuredStudy,
+    RecordedWarnings,
     Registration,
     complete,
     leave_out,
     measured_study,
-    recorded_warnings,
 )
 from pgmpy_brain.studies.table import Design, behaviour
 from pgmpy_brain.tables.conditions import define, matching
@@ -46,7 +46,7 @@ def lesion_files_study(
     n_jobs: int | None = None,
 ) -> MeasuredStudy:
     """Read the files of the ``lesions`` command. With ``scans``, the masks lie in the space of those."""
-    with recorded_warnings() as warned:
+    with RecordedWarnings() as warned:
         table, atlas = read_table(behavior, design.id_column), Atlas.load(atlas_source, labels)
         images = cohort(masks if masks[1:] else masks[0], but=atlas.image)
         joined, left_out = join_subjects(images, table, in_order=in_order)

@@ -1,8 +1,7 @@
 """What the studies of lesions and of volumes share: from a table of measures to the model's regions, and to files."""
 
 import warnings
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -128,17 +127,26 @@ def _in_words(threshold: str) -> str:
     return {"%": "percentile {}", "sd": "{} SD off the mean", None: "{}"}[rule["unit"]].format(rule["number"])
 
 
-@contextmanager
-def recorded_warnings() -> Iterator[list[Section]]:
-    """Give each warning about the inputs once, and keep them in a section for the report."""
-    sections: list[Section] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", BrainWarning)
-        yield sections
-    said = {str(warning.message): warning.category for warning in caught}
-    for message in list(said)[:_MOST_WARNINGS]:
-        warn(message, said[message])
-    if len(said) > _MOST_WARNINGS:
-        warn(f"{len(said) - _MOST_WARNINGS} more warnings about the inputs are in report.html.")
-    if said:
-        sections.append(Section("Warnings about the inputs", list(said)))
+class RecordedWarnings:
+    """Give each warning about the inputs once, and keep them in a section for the report.
+
+    It is a class because the warnings of a generator would point at contextlib, and not at the caller.
+    """
+
+    def __enter__(self) -> list[Section]:
+        self._sections: list[Section] = []
+        self._catcher = warnings.catch_warnings(record=True, action="always", category=BrainWarning)
+        self._caught = self._catcher.__enter__()
+        return self._sections
+
+    def __exit__(self, *error: Any) -> None:
+        self._catcher.__exit__(*error)
+        if error[0] is not None:
+            return
+        said = {str(warning.message): warning.category for warning in self._caught}
+        for message in list(said)[:_MOST_WARNINGS]:
+            warn(message, said[message])
+        if len(said) > _MOST_WARNINGS:
+            warn(f"{len(said) - _MOST_WARNINGS} more warnings about the inputs are in report.html.")
+        if said:
+            self._sections.append(Section("Warnings about the inputs", list(said)))

@@ -18,11 +18,11 @@ from pgmpy_brain.imaging.volumes import correct_for_icv, regional_volumes
 from pgmpy_brain.studies.measures import (
     Cutting,
     MeasuredStudy,
+    RecordedWarnings,
     Registration,
     complete,
     leave_out,
     measured_study,
-    recorded_warnings,
 )
 from pgmpy_brain.studies.table import Design, behaviour
 from pgmpy_brain.tables.columns import numbers, why_not_a_variable
@@ -76,7 +76,7 @@ def volume_study(
     n_jobs: int | None = None,
 ) -> MeasuredStudy:
     """Read the files of the ``volumes`` command. A region is damaged where its volume is low."""
-    with recorded_warnings() as warned:
+    with RecordedWarnings() as warned:
         first = Path(files.sources[0])
         in_tables = bool(stats_folders(first)) if first.is_dir() else first.is_file() and not is_image_name(first.name)
         read = _from_tables(files, design) if in_tables else _from_images(files, design, registration, n_jobs)

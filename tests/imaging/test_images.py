@@ -3,6 +3,7 @@ import gzip
 import joblib
 import nibabel as nib
 import numpy as np
+import pandas as pd
 import pytest
 from nilearn.image import resample_to_img
 
@@ -93,6 +94,8 @@ def test_cohort_keys(tmp_path):
         cohort(tmp_path / "absent")
     with pytest.raises(InputError, match="no images"):
         cohort(tmp_path / "*.mgz")
+    with pytest.raises(InputError, match="'a' is repeated"):
+        cohort(pd.Series(["1.nii", "2.nii"], ["a", "a"]))
 
 
 @pytest.mark.parametrize("linear", [False, True])

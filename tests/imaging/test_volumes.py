@@ -112,3 +112,8 @@ def test_freesurfer_files_as_an_editor_saves_them(tmp_path):
     (tmp_path / "moved.tsv").write_text("Left-Amygdala\tMeasure:volume\n1500\t004\n")
     with pytest.raises(InputError, match="subject IDs first"):
         read_freesurfer(tmp_path / "moved.tsv")
+
+
+def test_head_sizes_without_ids_are_refused():
+    with pytest.raises(InputError, match="Index both by ID"):
+        correct_for_icv(pd.DataFrame({"pons": [1.0, 2.0]}), np.array([1.5e6, 1.4e6]))

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from pgmpy_brain.exceptions import InputError
+from pgmpy_brain.exceptions import BrainWarning, InputError
 from pgmpy_brain.imaging import DRP
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.studies.drp_network import drp_network
@@ -75,3 +75,9 @@ def test_a_score_with_a_covariate():
 def test_mistakes_are_named(options, message):
     with pytest.raises(InputError, match=message):
         drp_network(maps_of(0), FUNCTIONS, **options)
+
+
+def test_a_warning_points_at_the_caller():
+    with pytest.warns(BrainWarning, match="left to confirm") as caught:
+        drp_network(maps_of(0), FUNCTIONS, drp=DRP(alpha=0.002), discovery=0.8, **QUICK)
+    assert [warning.filename for warning in caught] == [__file__]

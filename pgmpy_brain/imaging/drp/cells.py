@@ -1,8 +1,9 @@
 """From maps to the sums of the tree's finest cells: masking, smoothing and background subtraction."""
 
+import hashlib
 import math
 import tempfile
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -82,6 +83,7 @@ class Reader:
                 f"The map of {listing(astray)} has finite values in hardly any of the mask. "
                 "Check that the maps and the mask are in one space."
             )
+        _check_distinct(index, sums)
         return Cells(self, index, sums, counts)
 
 
@@ -156,6 +158,16 @@ def _spooled(
         return reader.collect(sources, progress(totals, "Summing maps", total=len(names)))
 
 
+def _check_distinct(subjects: pd.Index, sums: np.ndarray) -> None:
+    """A copied map counts one person twice, and puts a held-out subject among those who train the classifier."""
+    blank = ~sums.any(axis=1)
+    if blank.any():
+        warn(f"The map of {listing(subjects[blank], 3)} is 0 throughout the mask. Check that it was made properly.")
+    copies = pd.Index([hashlib.sha256(row).digest() for row in sums]).duplicated(keep=False) & ~blank
+    if copies.any():
+        warn(f"The maps of {listing(subjects[copies])} are not all different. Check that none is a copy of another.")
+
+
 def _in_memory(source: Source) -> bool:
     return isinstance(getattr(source, "dataobj", None), np.ndarray)
 
@@ -173,17 +185,20 @@ def _nonzero(source: Source, grid: Any) -> np.ndarray:
 
 def _commonest_grid(sources: Sources) -> Any:
     """Give a map with the commonest field of view and voxel size, the finest in a tie."""
-    grids, counts = dict[tuple[float, ...], Any](), Counter[tuple[float, ...]]()
-    for source in sources.values():
+    grids, subjects = dict[tuple[float, ...], Any](), defaultdict[tuple[float, ...], list[Hashable]](list)
+    for subject, source in sources.items():
         with held_notices():  # They come when the map is read.
             image = open_image(source)
         centre = apply_affine(image.affine, (np.array(image.shape[:3]) - 1) / 2)
         key = tuple(np.round([*np.sort(voxel_sizes(image.affine)), *sorted(image.shape[:3]), *centre], 2))
         grids.setdefault(key, image)
-        counts[key] += 1
-    chosen = min(counts, key=lambda key: (-counts[key], key))
-    if n_other := sum(count for key, count in counts.items() if not np.allclose(key, chosen, atol=0.05)):
-        warn(f"{n_other} of {len(sources)} maps have another grid than the rest, and were resampled to theirs.")
+        subjects[key].append(subject)
+    chosen = min(subjects, key=lambda key: (-len(subjects[key]), key))
+    if others := [name for key, names in subjects.items() if not np.allclose(key, chosen, atol=0.05) for name in names]:
+        warn(
+            f"{len(others)} of {len(sources)} maps have another grid than the rest, and were resampled to theirs: "
+            f"{listing(others, 3)}. Check that they are in the same space."
+        )
     return grids[chosen]
 
 

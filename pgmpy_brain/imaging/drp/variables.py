@@ -23,7 +23,7 @@ def as_table(values: Any, name: str) -> pd.DataFrame:
     if isinstance(values, pd.DataFrame):
         return values
     if isinstance(values, Mapping):
-        if all(np.ndim(column) for column in values.values()):
+        if all(isinstance(column, Mapping) or np.ndim(column) for column in values.values()):
             return pd.DataFrame(values)
         values = pd.Series(values).rename_axis("subject")
     if np.ndim(values) not in (1, 2):

@@ -218,7 +218,7 @@ def test_numbers_are_groups_or_a_score_by_the_stated_rule():
 
 def test_it_works_as_a_scikit_learn_transformer(study, fitted):
     maps = list(study.maps.values())
-    pipeline = make_pipeline(clone(fitted), LogisticRegression()).fit(maps, study.groups)
+    pipeline = make_pipeline(clone(fitted), LogisticRegression()).fit(maps, study.groups.to_numpy())
     assert pickle.loads(pickle.dumps(pipeline)).score(maps, study.groups) > 0.9
     assert list(fitted.get_feature_names_out()) == list(fitted.transform(maps).columns)
 
@@ -269,3 +269,23 @@ def test_the_known_answers_in_real_contrast_maps(real_data):
     centres = DRP().fit(cells, high["X_RVLPFC"]).regions_[["x", "y", "z"]]
     assert all(np.linalg.norm(centres - [x, 24, 22], axis=1).min() < 15 for x in (-52, 52))
     assert DRP().fit(cells, high["Y_Reappraisal_Success"]).regions_.empty
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda maps: maps[3], "maps of '0', '3' are not all different"),
+        (lambda maps: nib.Nifti1Image(np.zeros(maps[0].shape), AFFINE), "map of '0' is 0 throughout"),
+        (lambda maps: maps[0].slicer[2:], "resampled to theirs: '0'"),
+    ],
+)
+def test_a_doubtful_map_is_named(spoil, message):
+    maps = as_maps(noise())
+    with pytest.warns(BrainWarning, match=message):
+        DRP().read([spoil(maps), *maps[1:]])
+
+
+def test_covariates_in_dicts_are_joined_by_id(study):
+    age = pd.Series(np.arange(18) % 5 * 1.5, study.groups.index, name="age")
+    by_dict, by_series = (DRP().fit(study.maps, study.groups, given) for given in ({"age": age[::-1].to_dict()}, age))
+    pd.testing.assert_frame_equal(by_dict.regions_, by_series.regions_)
