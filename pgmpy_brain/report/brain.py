@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping
+from string import ascii_lowercase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,8 @@ _AXES = (2, 2, 2, 1, 0)  # three axial slices, a coronal one and a sagittal one
 _SLICES, _LINE = 2.25, 0.19  # the heights of a row of slices and of a line of text, in inches
 _APART = 10  # mm between parallel slices
 MAX_NUMBERED = 20
+# Blankets are marked by letters, since numbers would be mistaken for those of cuboids or of an atlas's labels.
+_LETTERS, _NUMBERS = tuple(ascii_lowercase[:MAX_NUMBERED]), tuple(map(str, range(1, MAX_NUMBERED + 1)))
 
 
 class _Cut(NamedTuple):
@@ -81,10 +84,11 @@ def plot_blankets(model: "BrainBehaviorModel", atlas: "Atlas") -> Figure:
         figure.text(0.05, top - 0.2, title, color=colour, weight="bold", size=10, transform=figure.dpi_scale_trans)
         if regions:
             numbers = pd.Series(range(1, len(regions) + 1), pd.Index(regions, tupleize_cols=False))
-            _draw_regions(figure, top - 0.25, atlas.paint(numbers), colour, inclusion.loc[regions].to_numpy())
+            _draw_regions(figure, top - 0.25, atlas.paint(numbers), colour, inclusion.loc[regions].to_numpy(), _LETTERS)
         for place, region in enumerate(regions):
             x, y = 0.05 + place % 2 * WIDTH / 2, top - 0.35 - _SLICES - _LINE * (place // 2)
-            text = f"{place + 1}: {label(region, 52)} ({probability(inclusion.at[region])})"
+            mark = f"{_LETTERS[place]}: " if place < MAX_NUMBERED else ""
+            text = f"{mark}{label(region, 52)} ({probability(inclusion.at[region])})"
             figure.text(x, y, text, transform=figure.dpi_scale_trans)
         top -= height
     return figure
@@ -109,7 +113,7 @@ def plot_cuboids(label_image: Nifti1Image) -> Figure:
     <Figure ...>
     """
     figure = Figure((WIDTH, _SLICES))
-    _draw_regions(figure, _SLICES, load_image(label_image), PALETTE[1], np.ones(1))
+    _draw_regions(figure, _SLICES, load_image(label_image), PALETTE[1], np.ones(1), _NUMBERS)
     return figure
 
 
@@ -207,7 +211,9 @@ def _slices(figure: Figure, top: float, cuts: list[_Cut]) -> Iterator[tuple[Axes
         left += width
 
 
-def _draw_regions(figure: Figure, top: float, image: Nifti1Image, colour: str, strengths: np.ndarray) -> None:
+def _draw_regions(
+    figure: Figure, top: float, image: Nifti1Image, colour: str, strengths: np.ndarray, marks: tuple[str, ...]
+) -> None:
     """Fill the labels 1, 2, ... as strongly as given. The last strength serves for all higher labels."""
     labels = _values(image, np.int32)
     points, regions = _voxels(labels, image.affine)
@@ -224,4 +230,4 @@ def _draw_regions(figure: Figure, top: float, image: Nifti1Image, colour: str, s
                 place = (x + cut.extent[0], y + cut.extent[2])
                 roomy, dark = depth.max() > 6, strengths.take(number - 1, mode="clip") > 0.7
                 style: dict[str, Any] = {"size": 8 if roomy else 6, "color": "white" if roomy and dark else INK}
-                axes.annotate(str(number), place, ha="center", va="center", weight="bold", **style)
+                axes.annotate(marks[number - 1], place, ha="center", va="center", weight="bold", **style)

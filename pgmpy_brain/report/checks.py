@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from pgmpy_brain.evidence.stability import STABLE_FROM, Stability
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, probability
 from pgmpy_brain.structure.leaf.effects import FOR
 
 if TYPE_CHECKING:
     from pgmpy_brain.evidence.dissociation import Dissociation
-    from pgmpy_brain.evidence.stability import Stability
 
 _NOTABLE = 0.2  # the least inclusion probability that earns a row
 _N_RIVALS = 4
@@ -77,7 +77,8 @@ def dissociation_section(answers: "list[Dissociation]") -> Section:
         text,
         tables=tables,
         finding=answers[0].conclusion if len(answers) == 1 else "",
-        methods="The probability that two functions share a region was computed from the posteriors of their parents.",
+        methods="The probability that two functions share a region was computed from the posteriors of their parents, "
+        "taking the functions as independent given the regions and any covariates.",
     )
 
 
@@ -96,22 +97,29 @@ def prediction_section(scores: pd.DataFrame, n_folds: int, with_thresholds: bool
         }
     )
     own = scores[scores["function"] == scores["blanket_of"]]
-    clear = own["gain_low"] > 0
+    clear = own["predictive"]
     better, no_better = (
         f"In held-out subjects, the regions chosen for {joined(own['function'][rows])} {outcome} prediction."
         if rows.any()
         else ""
         for rows, outcome in ((clear, "improve"), (~clear, "do not clearly improve"))
     )
+    text = [f"{better} {no_better}".strip()]
+    if (lucky := (own["gain_low"] > 0) & ~clear).any():
+        text.append(
+            f"The gain for {joined(own['function'][lucky])} does not count, because the test that any region matters "
+            "did not pass. Folds choose regions without that test, and one that is lucky in the sample is so in each."
+        )
     caption = (
         f"{n_folds}-fold cross-validation, with {refitted}. The gain is over the score without regions, which uses any "
-        "covariates. Where regions are damaged together, one function's regions may well predict another."
+        "covariates; an accuracy below chance counts there as chance. Where regions are damaged together, one "
+        "function's regions may well predict another."
     )
     methods = f"Prediction was assessed by {n_folds}-fold cross-validation, with {refitted}."
-    return Section("Prediction", [f"{better} {no_better}"], [], [(table, caption)], no_better, methods)
+    return Section("Prediction", text, [], [(table, caption)], no_better, methods)
 
 
-def stability_section(stability: "Stability") -> Section:
+def stability_section(stability: Stability) -> Section:
     """Show how often the blankets recur in bootstrap samples."""
     summary, samples = stability.summary, counted(stability.n_resamples, "bootstrap sample")
     patterns = pd.DataFrame(
@@ -126,7 +134,12 @@ def stability_section(stability: "Stability") -> Section:
     )
     reported = stability.regions[stability.regions["in_blanket"]]
     regions = reported[["function", "region"]].assign(share=reported["frequency"].map(_share))
-    unstable = summary["function"][summary["blanket"].map(bool) & ~summary["stable"]]
+    doubtful = summary[summary["blanket"].map(bool) & ~summary["stable"]]
+    recurs = doubtful["frequency"] >= STABLE_FROM[stability.method]
+    outcomes = (
+        (~recurs, "is not stable under resampling"),
+        (recurs, "recurs, but does not count as stable: it did not pass the test at 5% shared among the functions"),
+    )
     return Section(
         "Stability",
         [
@@ -140,8 +153,11 @@ def stability_section(stability: "Stability") -> Section:
                 "How often each reported region is chosen; stability_regions.tsv has every region.",
             ),
         ],
-        finding=f"The exact set of regions for {joined(unstable)} is not stable under resampling."
-        * bool(len(unstable)),
+        finding=" ".join(
+            f"The exact set of regions for {joined(doubtful['function'][rows])} {outcome}."
+            for rows, outcome in outcomes
+            if rows.any()
+        ),
         methods=f"Stability was assessed in {samples}, in which a subject who was drawn twice counted once.",
     )
 

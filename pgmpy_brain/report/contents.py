@@ -65,7 +65,8 @@ def function_section(model: "BrainBehaviorModel", function: Hashable) -> Section
         f"The permutation test that any region matters gave {p_value(found.p_value)}, against a level of "
         f"{found.alpha:g}. Shuffling stops once the decision is clear, so a small p is an upper bound."
     )
-    return Section(str(function), [text], figures, tables)
+    tested = len(found.untestable) < len(found.effects)
+    return Section(str(function), [text if tested else "No region could be tested."], figures, tables)
 
 
 def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
@@ -90,8 +91,8 @@ def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
         scale = f"the log odds of {found.function} = {found.states[1]}" if found.states else found.function
         caption += (
             f" An effect is the difference in {scale}{contrast} adjusted "
-            f"for {'the covariates and ' if found.covariates else ''}the regions reported. Regions chosen for their "
-            "effects tend to overstate them."
+            f"for {'the covariates and ' if found.covariates else ''}the rest of the most probable set that holds "
+            "the region. Regions chosen for their effects tend to overstate them."
         )
     return table.reset_index(drop=True), caption
 
@@ -106,6 +107,10 @@ def network_section(model: "BrainBehaviorModel") -> Section:
     chains = model.diagnostics_
     if chains is not None and not chains.converged:
         caption += " The chains disagree, so the links between regions are unreliable, and none has an arrowhead."
+    if chains is None:
+        caption += " Links between regions were not examined."
+    elif any(found.covariates for found in model.posteriors_.values()):
+        caption += " Links between regions are not adjusted for the covariates."
     figures = [(network.plot_network(model), caption)]
     if chains is not None:
         verdict = "agree" if chains.converged else "disagree, so do not rely on those links"
@@ -120,10 +125,11 @@ def network_section(model: "BrainBehaviorModel") -> Section:
 def left_out_section(model: "BrainBehaviorModel", account: Mapping[str, Any]) -> Section:
     """List who and what was left out, and why."""
     untestable = dict.fromkeys(region for found in model.posteriors_.values() for region in found.untestable)
+    fixed = ", or the covariates fix it" if any(found.covariates for found in model.posteriors_.values()) else ""
     by_kind = {
         "Subjects": {**account.get("subjects_left_out", {}), "a value is missing": model.left_out_},
         "Columns": account.get("columns_left_out", {}),
-        "Regions": {"untestable: too few subjects differ from the rest": list(untestable)},
+        "Regions": {f"untestable: too few subjects differ from the rest{fixed}": list(untestable)},
     }
     rows = [
         (kind, reason, len(names), joined(names, _N_NAMES))

@@ -78,6 +78,8 @@ def _conclusion(found: BlanketPosterior) -> str:
 def _qualifications(found: BlanketPosterior) -> list[str]:
     sentences, effects = [], found.effects
     chosen = [region for region in ranked(found) if region in found.blanket and region not in _members(found, ASSUMED)]
+    if len(found.untestable) == len(effects):
+        return _the_rest(found)
     if found.p_value > found.alpha:
         sentences.append(
             f"The test that any region matters gave {p_value(found.p_value)}, above the level of {found.alpha:g}. "

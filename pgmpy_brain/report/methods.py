@@ -7,15 +7,16 @@ from typing import TYPE_CHECKING
 
 from pgmpy_brain.report.wording import counted, joined
 from pgmpy_brain.structure.blanket import BlanketPosterior
+from pgmpy_brain.structure.scores.choice import DISCRETE_SCORES
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
 _SCORES = {
     "k2": "the K2 marginal likelihood",
-    "bdeu": "the BDeu marginal likelihood",
+    "bdeu": "the BDeu marginal likelihood (equivalent sample size {size:g})",
     "gaussian": "the marginal likelihood of a linear regression under Zellner's g-prior (g = n)",
-    "logistic": "the approximate marginal likelihood of a logistic regression",
+    "logistic": "Laplace's approximation to the marginal likelihood of a logistic regression",
 }
 _PRIORS = {
     "sparse": "a prior weight of (m + 10)^(-k/2) on each set of k out of m regions",
@@ -33,7 +34,6 @@ def software() -> str:
 def methods(model: "BrainBehaviorModel", notes: Sequence[str]) -> str:
     """Describe the fit. ``notes`` say how the table was made."""
     left_out = f", after leaving out {len(model.left_out_):,} with missing values" if model.left_out_ else ""
-    prior = _PRIORS[model.prior] if isinstance(model.prior, str) else "prior probabilities supplied for the edges"
     scored: dict[str, list[object]] = {}
     for name, found in model.posteriors_.items():
         scored.setdefault(_scoring(model, found), []).append(name)
@@ -43,9 +43,11 @@ def methods(model: "BrainBehaviorModel", notes: Sequence[str]) -> str:
         f"{counted(model.n_subjects_, 'subject')}{left_out}, with a Bayesian network in which a function has no "
         "children, so that its Markov blanket is its set of parents.",
         *(f"For {joined(names, 100)}, {how}." for how, names in scored.items()),
-        f"We placed {prior}{'' if model.expert_knowledge is None else ', within constraints from prior knowledge'}.",
+        *(["Prior knowledge constrained the edges."] if model.expert_knowledge is not None else []),
+        *_covariates(model),
         "A region's inclusion probability is the posterior probability of the sets that contain it.",
         *_reporting(model),
+        *_effects(model),
         *_region_graph(model),
         f"The random seed was {model.seed}.",
     ]
@@ -53,12 +55,46 @@ def methods(model: "BrainBehaviorModel", notes: Sequence[str]) -> str:
 
 
 def _scoring(model: "BrainBehaviorModel", found: BlanketPosterior) -> str:
-    score = _SCORES.get(found.scoring_method, f"the score {found.scoring_method}")
-    if getattr(model.leaf(found.function).scorer, "curved", None):
+    leaf, score = model.leaf(found.function), _score(model, found.scoring_method)
+    if getattr(leaf.scorer, "curved", None):
         score += ", averaged over a straight and a square-root response to the regions' values"
     sets = f"up to {counted(found.max_indegree, 'region')}"
     how = f"every set of {sets} was scored by" if found.exact else f"sets of {sets} were sampled according to"
-    return f"{how} {score}" + (f", with {joined(found.covariates, 100)} in every model" if found.covariates else "")
+    held = f"{joined(found.covariates, 100)} in every model and " if found.covariates else ""
+    return f"{how} {score}, with {held}{_prior(model, leaf.choice.name)}"
+
+
+def _score(model: "BrainBehaviorModel", name: str) -> str:
+    size = getattr(model.scoring_method, "equivalent_sample_size", DISCRETE_SCORES["bdeu"])
+    return _SCORES[name].format(size=size) if name in _SCORES else f"the score {name}"
+
+
+def _prior(model: "BrainBehaviorModel", name: str) -> str:
+    return _PRIORS[name] if isinstance(model.prior, str) else "prior probabilities supplied for the edges"
+
+
+def _covariates(model: "BrainBehaviorModel") -> list[str]:
+    leaves = [model.leaf(name) for name, found in model.posteriors_.items() if found.covariates]
+    sentences = ["Permutations were within strata of subjects with similar covariates."] if leaves else []
+    if not all(leaf.columns.n_states[leaf.covariates].all() for leaf in leaves):
+        sentences.append(
+            "Any right-skewed covariate also entered as its square root and logarithm, and any with a few whole "
+            "values as categories."
+        )
+    return sentences
+
+
+def _effects(model: "BrainBehaviorModel") -> list[str]:
+    fits = dict.fromkeys(
+        "logistic regression" if found.states else "least squares with HC3 standard errors"
+        for found in model.posteriors_.values()
+        if found.effects["effect"].notna().any()
+    )
+    sentence = (
+        f"A region's effect was estimated by {joined(fits, last='or')}, adjusted for any covariates and the rest of "
+        "the most probable set that holds the region; intervals do not allow for that selection."
+    )
+    return [sentence] if fits else []
 
 
 def _reporting(model: "BrainBehaviorModel") -> list[str]:
@@ -78,17 +114,20 @@ def _reporting(model: "BrainBehaviorModel") -> list[str]:
         if found.untestable:
             sentences.append(
                 f"Regions in which fewer than {model.leaf(name).min_subjects} subjects differed from the commonest "
-                f"value were not tested ({len(found.untestable):,} of {len(found.effects):,})."
+                f"value{', or that the covariates fixed,' if found.covariates else ''} were not tested "
+                f"({len(found.untestable):,} of {len(found.effects):,})."
             )
     return list(dict.fromkeys(sentences))
 
 
 def _region_graph(model: "BrainBehaviorModel") -> list[str]:
-    chains = model.diagnostics_
-    if chains is None:
+    graph = model.region_graph_
+    if graph is None:
         return []
+    chains, prior = graph.diagnostics, _prior(model, "uniform" if str(model.prior) == "uniform" else "fair")
     return [
-        f"Edges between regions were sampled by {chains.n_chains} Markov chains of {chains.n_moves:,} moves each"
+        f"Edges between regions were scored, without covariates, by {_score(model, graph.scoring_method)}, with "
+        f"{prior}. They were sampled by {chains.n_chains} Markov chains of {chains.n_moves:,} moves each"
         f"{', over screened parent sets' if chains.screened else ''}; the largest Monte Carlo standard error of an "
         f"edge probability was {chains.standard_error:.3f}"
         f"{'' if chains.converged else f', which missed the tolerance of {chains.tolerance:.2g}'}."

@@ -61,7 +61,9 @@ def write_page(
     finding = [*finding, " ".join(section.finding for section in sections if section.finding)]
     methods = " ".join(filter(None, [methods, *(section.methods for section in sections), software()]))
     texts = {"title": title, "about": about, "finding": filter(None, finding), "caveat": caveat, "methods": methods}
-    page = render("page.html", **texts, sections=sections, warnings=list(dict.fromkeys(warnings)))
+    warnings = [*(warning for section in sections for warning in section.warnings), *warnings]
+    shown = [section for section in sections if section.text or section.figures or section.tables]
+    page = render("page.html", **texts, sections=shown, warnings=list(dict.fromkeys(warnings)))
     Path(folder, "report.html").write_text(page, encoding="utf-8")
 
 

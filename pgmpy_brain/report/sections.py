@@ -24,6 +24,8 @@ class Section:
         long table is cut short, so put the rows that matter first.
     finding, methods : str
         Sentences to add to the opening of the report, and to its methods paragraph.
+    warnings : list of str
+        These join the report's own, to which its first screen points. A section that has nothing else gets no heading.
 
     Examples
     --------
@@ -37,3 +39,4 @@ class Section:
     tables: "list[tuple[DataFrame, str]]" = field(default_factory=list)
     finding: str = ""
     methods: str = ""
+    warnings: list[str] = field(default_factory=list)

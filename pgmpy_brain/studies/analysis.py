@@ -15,6 +15,7 @@ from pgmpy_brain.studies.table import Study
 if TYPE_CHECKING:
     from pgmpy_brain.imaging import Atlas
 
+_INPUT_WARNINGS = "Warnings about the inputs"
 _MAX_NAME = 50  # characters of up to 4 bytes, where a file's name may have 255
 
 
@@ -26,9 +27,8 @@ def analyse(study: Study, settings: Mapping[str, Any], folder: Path) -> BrainBeh
     write_results(model, folder, account)
     if study.atlas is not None:
         _write_maps(model, study.atlas, folder)
-    # Warnings about the inputs join the model's, which the report points to from its first screen.
-    warned = [text for section in study.sections if section.title.startswith("Warnings") for text in section.text]
-    sections = [section for section in study.sections if not section.title.startswith("Warnings")]
+    warned = [text for section in study.sections if section.title == _INPUT_WARNINGS for text in section.text]
+    sections = [section for section in study.sections if section.title != _INPUT_WARNINGS]
     sections = [*run_checks(study, model, folder), *sections]
     write_report(folder, model, account | {"warnings": warned}, sections, study.atlas, study.overlap)
     return model

@@ -85,6 +85,8 @@ def test_each_function_gets_its_own_region_on_the_template(model):
     figure = report.plot_blankets(model, Atlas.load(cubes((-40, 32, 12), (40, -60, 44)), {1: "R5", 2: "R6"}))
     sagittal = [text.get_text() for text in figure.texts if text.get_text().startswith("x =")]
     assert [text.split()[-1] for text in sagittal] == ["(left)", "(right)"]
+    assert {text.get_text() for axes in figure.axes for text in axes.texts} == {"a"}
+    assert any(text.get_text().startswith("a: R6") for text in figure.texts)
 
 
 @pytest.mark.parametrize("plot", [report.plot_cuboids, report.plot_overlap])

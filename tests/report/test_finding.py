@@ -69,3 +69,19 @@ def test_numbers_never_round_to_certainty_or_hide_an_interval():
     assert [wording.bayes_factor(log) for log in (np.inf, np.log(456), -800)] == [">1,000", "460", "<0.001"]
     bounds = pd.DataFrame([[1.234, 0.9, 1.568], [2e-9, 1e-9, 3e-9], [np.nan] * 3])
     assert wording.intervals(bounds) == ["1.23 (0.90 to 1.57)", "2.00e-09 (1.00e-09 to 3.00e-09)", wording.MISSING]
+
+
+def test_the_methods_give_the_prior_that_each_score_had():
+    table = simulate.study("a").table
+    counted = methods(BrainBehaviorModel(["Fa", "Fb"], scoring_method="bdeu").fit(table), [])
+    of_functions, of_regions = counted.split("Edges between regions")
+    assert "(m + 10)" in of_functions and "C(m, k)" not in of_functions and "sample size 10" in of_functions
+    assert "C(m, k)" in of_regions and "(m + 10)" not in of_regions
+    regressed = methods(fit(loads(), covariates="D"), [])
+    assert "C(m, k)" in regressed and "(m + 10)" not in regressed
+    assert "HC3" in regressed and "within strata" in regressed and "strata" not in counted
+
+
+def test_no_test_is_quoted_where_no_region_could_be_tested():
+    (text,) = finding(fit(loads().assign(A=0.0, B=0.0, C=0.0, D=0.0)))
+    assert text == "No region could be tested for F.\nThere is too little variation to test the 4 regions."

@@ -82,3 +82,11 @@ def test_a_long_table_is_cut_and_says_so(tmp_path):
     report.write_page(tmp_path, "Title", [], [report.Section("Part", tables=[(table, "Rows.")])], "")
     text = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
     assert "1039" in text and "1040" not in text and "last 60 rows" in text
+
+
+def test_captions_say_what_was_adjusted_for_and_what_was_not_examined(tmp_path):
+    table = simulate.study("b").table
+    adjusted = written(tmp_path, BrainBehaviorModel(["Fa", "Fb"], covariates="R1").fit(table)).text
+    assert "the covariates and the rest of the most probable set" in adjusted
+    assert "regions are not adjusted for the covariates" in adjusted
+    assert "were not examined" in written(tmp_path, BrainBehaviorModel("Fa", region_graph=False).fit(table)).text

@@ -56,7 +56,8 @@ def test_a_confound_is_shown_and_costly_checks_are_named_as_skipped(tmp_path, mo
 
 
 def test_a_warning_about_the_inputs_is_flagged_beside_the_finding(tmp_path):
-    sections = [Section("Warnings about the inputs", ["A mask is mirrored."])]
+    sections = [Section("Inputs", warnings=["A mask is mirrored."]), Section("Warnings of stroke", ["A part."])]
     analyse(Study(simulate.study("a").table, ["Fa"], ["R1", "R2"], [], sections=sections), {}, tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.index("before relying on this") < page.index("Figure 1.") < page.index("A mask is mirrored.")
+    assert "<h2>Warnings of stroke" in page and "<h2>Inputs" not in page
