@@ -100,6 +100,8 @@ def complete_rows(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -
     """Check the named columns, and keep the subjects who have all of them."""
     if not isinstance(data, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame with one row a subject, not {type(data).__name__}.")
+    if data.columns.nlevels > 1:
+        raise InputError("The table has several levels of column names. Join them, so that each column has one name.")
     names = list(data.columns if names is None else names)
     check_known(names, data.columns)
     if repeated := [name for name in data.columns[data.columns.duplicated()] if name in names]:

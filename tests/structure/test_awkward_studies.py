@@ -118,6 +118,7 @@ def test_a_score_may_hold_the_subjects_in_another_order():
         ({"expert_knowledge": {"required_edges": []}}, "ExpertKnowledge"),
         ({"prior": {"a": 0.9}}, "pair"),
         ({"prior": {("a", "y"): "high"}}, "numbers"),
+        ({"data": pd.concat({"left": STATES}, axis=1), "function": ("left", "y")}, "levels of column names"),
         ({"seed": -1}, "seed"),
         ({"function": ["y"]}, "one column"),
         ({"data": STATES.assign(RID=np.arange(N) * 7)}, "looks like an ID"),

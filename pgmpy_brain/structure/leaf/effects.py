@@ -41,7 +41,7 @@ def effects_table(
 
     table = pd.DataFrame(
         {"inclusion": 0.0, "log_bayes_factor": np.nan, "verdict": ASSUMED},
-        pd.Index(regions, name="region", tupleize_cols=False),
+        pd.Index(regions, name="region"),
     )
     table.loc[names(leaf.prior.required), "inclusion"] = 1.0
     table.loc[names(leaf.choice.candidates), ["inclusion", "verdict"]] = np.nan, UNTESTABLE
