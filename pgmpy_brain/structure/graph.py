@@ -75,7 +75,7 @@ def graph_posterior(
     undominated, tables = [node.undominated() for node in families], build_tables(families)
     del families
 
-    tolerance = float(np.clip(0.002 * d**0.5, 0.005, 0.014)) if tolerance is None else tolerance
+    tolerance = float(np.clip(0.0019 * d**0.5, 0.005, 0.0125)) if tolerance is None else tolerance
     max_moves = MOVES_PER_NODE * min(max(d, 30), 150) if max_moves is None else max_moves
     # Half of the chains ignore the start graph. If all shared one, they could agree only because they were stuck.
     chains = Chains(tables, [start, prior.required] * (N_CHAINS // 2), affinity, rng, n_jobs)

@@ -96,7 +96,7 @@ class GibbsSearch(StructureEstimator):
             Show progress bars, unless ``pgmpy.config`` has turned them off.
         tolerance : float, optional
             The chains agree when no edge probability has a larger standard error. By default from 0.005 for a few
-            variables to 0.014 for 50 or more, since the largest of many estimated errors overstates the true one.
+            variables to 0.0125 for 50 or more, since the largest of many estimated errors overstates the true one.
         max_moves : int, optional
             The budget of each chain, in which a costly move counts as several; by default 50,000 a variable, from 1.5
             to 7.5 million. If it cannot suffice, a ``ConvergenceWarning`` names the worst edge.

@@ -36,9 +36,15 @@ class _Tally:
     def __init__(self, n_chains: int, n_nodes: int) -> None:
         self.counts, self.n_graphs = np.zeros((n_chains, n_nodes, n_nodes), np.int32), 0
         self.kept, self._stride = np.empty((n_chains, 0, n_nodes), np.int32), 1
+        self._round_variances = np.zeros((n_nodes, n_nodes))
+
+    def errors(self) -> np.ndarray:
+        scale = len(self.counts) * self.n_graphs**2
+        return standard_errors(self.counts.var(axis=0, ddof=1) / scale, self._round_variances / scale)
 
     def add(self, counts: np.ndarray, graphs: np.ndarray) -> None:
         self.counts += counts
+        self._round_variances += counts.var(axis=0, ddof=1)
         self.kept = np.concatenate([self.kept, graphs[:, -self.n_graphs % self._stride :: self._stride]], axis=1)
         self.n_graphs += graphs.shape[1]
         while self.kept.shape[1] > _KEPT:
@@ -95,8 +101,8 @@ class Chains:
         began = self._n_moves
         with progress(None, "Sampling graphs", show_progress, total=max_moves, unit="move") as bar:
             while True:
-                tally.add(*self._round(blocks, max(2 * step, self._n_moves // 6)))
-                errors = standard_errors(tally.counts / tally.n_graphs)
+                tally.add(*self._round(blocks, max(step, self._n_moves // 8)))
+                errors = tally.errors()
                 error, counted = errors.max(), self._n_moves - began
                 trace.append((self._n_moves, error))
                 bar.update(min(self._n_moves, max_moves) - bar.n)

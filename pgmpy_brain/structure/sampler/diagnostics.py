@@ -55,6 +55,11 @@ class Diagnostics:
         )
 
 
-def standard_errors(by_chain: np.ndarray) -> np.ndarray:
-    """Give the standard error of a mean over independent chains. Chains stuck in different modes make it large."""
-    return by_chain.std(axis=0, ddof=1) / np.sqrt(len(by_chain))
+def standard_errors(between_chains: np.ndarray, within_rounds: np.ndarray) -> np.ndarray:
+    """Combine two estimates of the variance of a mean over chains.
+
+    The spread of the chains' totals sees slow mixing, but rests on few numbers: stopping whenever it dips would stop
+    too soon. The sum of their spreads in each round is steady, but blind to anything slower than a round.
+    """
+    blend = np.maximum(within_rounds, (within_rounds + 3 * between_chains) / 4)
+    return np.sqrt(np.where(between_chains > 4 * within_rounds, between_chains, blend))
