@@ -117,7 +117,7 @@ class BrainBehaviorModel(BaseEstimator):
         alpha: float = DEFAULT_ALPHA,
         rule: str = "calibrated",
         min_subjects: int | None = None,
-        damage: str = "high",
+        damage: str | None = "high",
         higher_is_better: bool | Mapping[Hashable, bool] | None = None,
         parameters: str = "posterior_mean",
         region_graph: bool = True,

@@ -139,7 +139,7 @@ def blanket_posterior(
     alpha: float = DEFAULT_ALPHA,
     rule: str = "calibrated",
     min_subjects: int | None = None,
-    damage: str = "high",
+    damage: str | None = "high",
     higher_is_better: bool | None = None,
     n_jobs: int | None = None,
 ) -> BlanketPosterior:
@@ -175,8 +175,8 @@ def blanket_posterior(
     min_subjects : int, optional
         A region is untestable unless this many subjects differ from its commonest value. By default 5, or a tenth
         of the subjects if that is fewer.
-    damage : {"high", "low"}, default "high"
-        Whether a region's higher values are damage (lesion loads) or its lower ones (volumes).
+    damage : {"high", "low", None}, default "high"
+        Whether a region's higher values are damage (lesion loads) or its lower ones (volumes). None if neither is.
     higher_is_better : bool, optional
         Which way the function points. By default, the way that goes with more damage overall is the worse one.
     n_jobs : int, optional
@@ -197,7 +197,7 @@ def blanket_posterior(
     'evidence for'
     """
     check_known([rule], ["calibrated", "best"], "rule")
-    check_known([damage], ["high", "low"], "damage")
+    check_known([damage], ["high", "low", None], "damage")
     if not 1e-4 <= alpha < 1:
         raise InputError(f"alpha must be at least 0.0001 and below 1, not {alpha!r}.")
     if not isinstance(function, Hashable):

@@ -134,7 +134,8 @@ def drp_network(
     account : dict, optional
         The ``sources``, ``notes`` and ``subjects_left_out`` of earlier steps, to be saved with the results.
     **model_parameters
-        For `BrainBehaviorModel`, such as ``prior`` or ``region_graph``.
+        For `BrainBehaviorModel`, such as ``prior`` or ``region_graph``. ``damage`` is None unless given, since a
+        map does not say whether more signal or less is the harm.
 
     Returns
     -------
@@ -149,7 +150,7 @@ def drp_network(
     >>> bool(np.linalg.norm(confirmed - study.centre, axis=1).max() < 30)
     True
     """
-    settings, account = {"seed": seed, **model_parameters}, account or {}
+    settings, account = {"seed": seed, "damage": None, **model_parameters}, account or {}
     check_count("max_regions", max_regions, 1, 1000)
     check_count("seed", seed, 0, 2**63 - 1)
     check_known(

@@ -45,7 +45,7 @@ class Study:
     columns_left_out: dict[str, list[Hashable]] = field(default_factory=dict)  # by reason
     notes: list[str] = field(default_factory=list)  # sentences for the summary and the methods paragraph
     sources: Mapping[str, Any] = field(default_factory=dict)  # files and options, for results.json
-    damage: str = "high"
+    damage: str | None = "high"
     atlas: "Atlas | None" = None  # whose names are the regions, for brain maps
     overlap: "Nifti1Image | None" = None  # how many subjects have each voxel lesioned
     measures: pd.DataFrame | None = None  # the loads or volumes that ``states`` cut into the table's regions

@@ -81,3 +81,13 @@ def test_a_warning_points_at_the_caller():
     with pytest.warns(BrainWarning, match="left to confirm") as caught:
         drp_network(maps_of(0), FUNCTIONS, drp=DRP(alpha=0.002), discovery=0.8, **QUICK)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize("threshold", ["median", None])
+def test_a_loss_of_signal_is_not_called_helpful_damage(threshold):
+    groups = FUNCTIONS["Fa"].map({0: "control", 1: "patient"})
+    unsaid, said = (
+        drp_network(maps_of(-2), groups, threshold=threshold, **QUICK, **given) for given in ({}, {"damage": "high"})
+    )
+    assert unsaid.markov_blankets["Fa"] and not unsaid.model.posteriors_["Fa"].effects["better_with_damage"].any()
+    assert "better outcome" in repr(said)

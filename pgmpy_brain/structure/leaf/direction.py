@@ -15,9 +15,9 @@ _LOWER, _HIGHER = {"low", "small", "below"}, {"high", "large", "above"}
 States = tuple[Any, ...] | None
 
 
-def damage_sign(states: States, damage: str) -> int:
+def damage_sign(states: States, damage: str | None) -> int:
     """Give 1 if a region's higher value or last state is damage, -1 if its first is, and 0 if nothing says."""
-    rising = 1 if damage == "high" else -1
+    rising = {"high": 1, "low": -1, None: 0}[damage]
     if states is None or not all(isinstance(state, str) for state in states):
         return rising
     words = _words(states)

@@ -31,7 +31,7 @@ def effects_table(
     chosen: set[int],
     tied: list[list[int]],
     regions: list[Hashable],
-    damage: str,
+    damage: str | None,
     higher_is_better: bool | None,
 ) -> tuple[pd.DataFrame, bool | None]:
     """Give a row for each of ``regions``, and whether a higher value of the function was taken to be better."""
@@ -78,7 +78,7 @@ def _verdicts(
 
 
 def _effect_sizes(
-    leaf: Leaf, posterior: SetDistribution, damage: str, higher_is_better: bool | None
+    leaf: Leaf, posterior: SetDistribution, damage: str | None, higher_is_better: bool | None
 ) -> tuple[pd.DataFrame, bool | None]:
     """Regress the function on each region, beside the covariates and the rest of the best set that holds it.
 
