@@ -141,6 +141,14 @@ class BrainBehaviorModel(BaseEstimator):
         self.region_graph = region_graph
         self.max_moves = max_moves
 
+    def __sklearn_clone__(self) -> Self:
+        # pgmpy's scores change their data on construction, which scikit-learn refuses to clone. Clones share the score.
+        parameters = self.get_params(deep=False)
+        score = parameters.pop("scoring_method")
+        return type(self)(
+            scoring_method=score, **{name: clone(value, safe=False) for name, value in parameters.items()}
+        )
+
     def fit(self, table: pd.DataFrame, y: None = None) -> Self:
         """Fit to a table with one row a subject. ``y`` is ignored: the functions are columns of the table."""
         check_known([self.parameters], PSEUDO_COUNTS, "choice of parameters")

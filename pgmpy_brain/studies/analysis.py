@@ -15,7 +15,6 @@ from pgmpy_brain.studies.table import Study
 if TYPE_CHECKING:
     from pgmpy_brain.imaging import Atlas
 
-_INPUT_WARNINGS = "Warnings about the inputs"
 _MAX_NAME = 50  # characters of up to 4 bytes, where a file's name may have 255
 
 
@@ -27,10 +26,8 @@ def analyse(study: Study, settings: Mapping[str, Any], folder: Path) -> BrainBeh
     write_results(model, folder, account)
     if study.atlas is not None:
         _write_maps(model, study.atlas, folder)
-    warned = [text for section in study.sections if section.title == _INPUT_WARNINGS for text in section.text]
-    sections = [section for section in study.sections if section.title != _INPUT_WARNINGS]
-    sections = [*run_checks(study, model, folder), *sections]
-    write_report(folder, model, account | {"warnings": warned}, sections, study.atlas, study.overlap)
+    sections = [*run_checks(study, model, folder), *study.sections]
+    write_report(folder, model, account, sections, study.atlas, study.overlap)
     return model
 
 

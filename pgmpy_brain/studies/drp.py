@@ -84,7 +84,7 @@ def run_drp(study: MapsStudy, drp: DRP, validation: Mapping[str, Any] | None, ou
             scores = None
             if validation is not None and drp.classes_:
                 scores = drp.cross_validate(cells, study.functions, study.covariates, **validation)
-        account = study.account | {"warnings": [text for section in warned for text in section.text]}
+        account = study.account | {"warnings": [text for section in warned for text in section.warnings]}
         write_partition(drp, study.functions.columns[0], drp.transform(cells), scores, account, folder)
     accuracy = [repr(scores)] if scores else [] if drp.classes_ else ["A score has no accuracy: that needs groups."]
     return "\n".join([*study.summary(), drp.summary(), *accuracy])

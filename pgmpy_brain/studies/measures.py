@@ -149,4 +149,4 @@ class RecordedWarnings:
         if len(said) > _MOST_WARNINGS:
             warn(f"{len(said) - _MOST_WARNINGS} more warnings about the inputs are in report.html.")
         if said:
-            self._sections.append(Section("Warnings about the inputs", list(said)))
+            self._sections.append(Section("Warnings about the inputs", warnings=list(said)))

@@ -179,7 +179,7 @@ def test_only_brain_tissue_is_a_region(sheet, planned):
     assert study.regions == ["Hippocampus", "Brain-Stem", "grip", "lh_insula_thickness"]
     assert np.allclose(study.table["Brain-Stem"], table["Brain-Stem"])
     study, _ = planned("volumes", path, "--function", "memory", "--regions", "Lateral-Ventricle")
-    assert "low values count as damage" in study.sections[0].text[0]
+    assert "low values count as damage" in study.sections[0].warnings[0]
 
 
 def test_a_cut_off_from_controls(sheet, planned):
@@ -254,7 +254,7 @@ def test_a_4d_file_needs_in_order(cohort, planned, tmp_path, command, measured):
 
 def test_a_percentile_is_not_taken_for_a_load_in_silence(cohort, planned):
     study, _ = planned("lesions", *cohort.files, "--function", "score", "--threshold", "30%")
-    assert "give 0.3" in study.sections[0].text[0]
+    assert "give 0.3" in study.sections[0].warnings[0]
 
 
 def test_a_volume_of_zero_is_pointed_out(planned, tmp_path):
@@ -263,4 +263,4 @@ def test_a_volume_of_zero_is_pointed_out(planned, tmp_path):
     table.loc["sub-7", "Right-Amygdala"] = 0
     table.to_csv(tmp_path / "volumes.csv")
     study, _ = planned("volumes", tmp_path / "volumes.csv", "--function", "score", "--icv-method", "none")
-    assert "'Right-Amygdala' is exactly 0 in 'sub-7'" in study.sections[0].text[0]
+    assert "'Right-Amygdala' is exactly 0 in 'sub-7'" in study.sections[0].warnings[0]

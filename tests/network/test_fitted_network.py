@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
+from pgmpy.structure_score import BIC
 from sklearn.base import clone
 
 from pgmpy_brain import BrainBehaviorModel, InputError, blanket_posterior, read_table, simulate
@@ -98,6 +99,12 @@ def test_it_clones_and_takes_parameters(model):
     copy = clone(model).set_params(prior="fair")
     assert copy.get_params() == model.get_params() | {"prior": "fair"}
     assert not hasattr(copy, "network_")
+
+
+def test_it_clones_with_one_of_pgmpys_scores():
+    data = simulate.study("a").table
+    model = clone(BrainBehaviorModel(FUNCTIONS, scoring_method=BIC(data))).fit(data)
+    assert model.markov_blankets_ == {"Fa": {"R1"}, "Fb": {"R2"}}
 
 
 def loads(n_subjects, seed):
