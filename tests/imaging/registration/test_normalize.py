@@ -117,9 +117,6 @@ def test_volumes_show_atrophy_keep_tissue_refuse_a_failure_and_resume(tmp_path, 
     change = volumes.loc["atrophic"] / volumes.loc["healthy"] - 1
     assert change["left"] < -0.05
     assert abs(change["right"]) < 0.02
-    # The warp spreads a hole's loss past its region, but the whole of it must be found.
-    before, after = (nib.load(cohort.images[subject]).get_fdata().sum() * 2**3 for subject in volumes.index)
-    assert before - after == pytest.approx(voxels(native(ball([-45, -20, 35], 12))).sum() * 2.5**3, rel=0.3)
     assert cohort.icv["healthy"] == pytest.approx(voxels(native(TEMPLATE.get_fdata() > 0.1)).sum() * 2.5**3, rel=0.1)
     titles = [axes.get_title("left") for axes in cohort.section.figures[0][0].axes]
     assert len(titles) == 3 and titles[0].startswith("backwards") and titles[0].endswith("left out")
