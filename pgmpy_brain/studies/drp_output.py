@@ -80,7 +80,7 @@ def write_no_network(study: Study, parameters: Mapping[str, Any], folder: Path) 
     results = {"n_subjects": len(study.table), "markov_blankets": {name: [] for name in study.functions}}
     write_json(results | {"study": account, "settings": parameters, "versions": versions()}, folder / "results.json")
     write_table(pd.DataFrame(columns=study.functions).rename_axis("region"), folder / "inclusion.tsv")
-    warned = [text for section in study.sections for text in section.text]
+    warned = [text for section in study.sections for text in section.warnings]
     write_page(folder, "Regions and functions", [NO_CANDIDATE], [], " ".join(study.notes), warnings=warned)
 
 
