@@ -23,7 +23,7 @@ def set_posterior(leaf: Leaf, room: int, seed: int, n_jobs: int | None = 1) -> S
         listed -= 1
     sets = [all_sets(m, size) for size in range(listed + 1)]
     exact = SetDistribution.from_weights(sets, [leaf.log_weights(level, n_jobs) for level in sets], m)
-    return exact if listed == room else sample_sets(leaf, room, exact, np.random.default_rng(seed))
+    return exact if listed == room else sample_sets(leaf, room, exact, np.random.default_rng(seed), n_jobs)
 
 
 def cap_binds(leaf: Leaf, posterior: SetDistribution) -> bool:

@@ -15,7 +15,7 @@ from pgmpy_brain.structure.sampler.walk import Blocks, Walk, lottery, plan_block
 N_CHAINS = 8
 _KEPT = 2500  # graphs kept from each chain
 _MOVE = 2000  # nanoseconds of work that count as one move of the budget
-_LONGEST_ROUND = 100_000  # moves, so that Ctrl-C is heard
+_LONGEST_ROUND = 60_000  # moves, so that Ctrl-C is heard
 _USUAL_SIZES, _LARGER_SIZES = (3, 4, 4, 5), (3, 4, 5, 6, 8, 10)
 _STUCK = 0.06  # After a fair try, a standard error this large means that chains sit in different modes.
 
