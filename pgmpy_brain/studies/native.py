@@ -15,7 +15,7 @@ import pandas as pd
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.images import Source
-from pgmpy_brain.imaging.registration.jobs import require_ants
+from pgmpy_brain.imaging.registration.jobs import UNFINISHED, require_ants
 from pgmpy_brain.imaging.registration.overlay import overlay
 from pgmpy_brain.imaging.registration.quality import LOWEST_SCORE
 from pgmpy_brain.imaging.registration.scan import RESOLUTION, TISSUE_CHOICES, NormalizedScan, normalize_each
@@ -164,7 +164,7 @@ def _unfit_for_volumes(scan: NormalizedScan) -> str | None:
 def _kept(scan: NormalizedScan, tissue: str | None, cache: Path) -> Path:
     path = cache / f"{scan.key}_{tissue or 'lesion'}.nii.gz"
     if not path.is_file():
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=cache) as folder:
+        with tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=cache) as folder:
             nib.save(scan.ravens(tissue) if tissue else scan.to_template(scan.native.lesion), Path(folder, path.name))
             Path(folder, path.name).replace(path)
     return path

@@ -5,13 +5,14 @@ ITK repeats itself only on one thread, cannot be interrupted, and may crash. A p
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 import zipfile
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,13 +26,15 @@ from pgmpy_brain.exceptions import InputError
 Tag = TypeVar("Tag")
 Arrays = Mapping[str, Any]
 _THREAD_LIMITS = ("ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-_PIPELINE = ("worker.py", "alignment.py", "tissues.py", "quality.py")
+_PIPELINE = ("worker.py", "alignment.py", "tissues.py", "quality.py", "scan.py", "transform.py")
+UNFINISHED = ".unfinished-scan-"
+_ABANDONED = 24 * 3600  # seconds. A younger folder may belong to another run that shares the cache.
 
 
 def require_ants() -> None:
     """Give the install command if the extra is missing."""
     if find_spec("ants") is None:
-        raise InputError("Native-space scans need antspyx. Install it with: pip install 'pgmpy-brain[registration]'")
+        raise InputError("Native-space scans need antspyx. Install it with: pip install antspyx")
 
 
 def fingerprint(arrays: Arrays) -> str:
@@ -52,6 +55,7 @@ def run_jobs(
     """Yield each job's tag with its result file or its error, as they finish. Closing this stops the processes."""
     n_workers = joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
     running: list[_Run[Tag]] = []
+    _clear_leftovers(cache)
 
     def until(n_left: int) -> Iterator[tuple[Tag, Path | InputError]]:
         while len(running) > n_left:
@@ -74,14 +78,20 @@ def run_jobs(
             run.cleanup.close()
 
 
+def _clear_leftovers(cache: Path) -> None:
+    """Remove the scratch folders of runs that were killed."""
+    for folder in cache.glob(f"{UNFINISHED}*"):
+        with suppress(OSError):  # Another run may get there first.
+            if time.time() - folder.stat().st_mtime > _ABANDONED:
+                shutil.rmtree(folder)
+
+
 class _Run(Generic[Tag]):
     def __init__(self, tag: Tag, job: Arrays, result: Path) -> None:
         self.tag, self.result = tag, result
         with ExitStack() as stack:
             # Beside the result, so that it appears whole or not at all.
-            self.folder = Path(
-                stack.enter_context(tempfile.TemporaryDirectory(prefix=".unfinished-", dir=result.parent))
-            )
+            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=UNFINISHED, dir=result.parent)))
             np.savez(self.folder / "job.npz", **job)
             log = stack.enter_context((self.folder / "log").open("wb"))
             search_path = os.pathsep.join(map(os.path.abspath, sys.path))

@@ -1,5 +1,6 @@
 """What can be checked without running a registration."""
 
+import os
 import subprocess
 import sys
 
@@ -27,7 +28,7 @@ def test_the_package_imports_without_ants_and_says_how_to_install_it(monkeypatch
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
     monkeypatch.setitem(sys.modules, "ants", None)
-    with pytest.raises(InputError, match=r"pip install 'pgmpy-brain\[registration\]'"):
+    with pytest.raises(InputError, match="pip install antspyx"):
         normalize("T1.nii.gz")
 
 
@@ -80,6 +81,19 @@ def test_the_cache_tells_content_and_settings_apart():
     job = {"scan": SCAN, "seed": 1}
     assert jobs.fingerprint(job) == jobs.fingerprint(job | {"scan": np.asfortranarray(SCAN)})
     assert len({jobs.fingerprint(job | change) for change in ({}, {"seed": 2}, {"scan": OTHER})}) == 3
+
+
+def test_a_killed_runs_folder_is_cleared_and_nothing_else(tmp_path):
+    old, live, other = (
+        tmp_path / name for name in (f"{jobs.UNFINISHED}old", f"{jobs.UNFINISHED}live", ".unfinished-x")
+    )
+    for folder in (old, live, other):
+        folder.mkdir()
+        (folder / "log").touch()
+    for folder in (old, other):
+        os.utime(folder, (1e9, 1e9))
+    assert not list(jobs.run_jobs([], tmp_path, 1))
+    assert set(tmp_path.iterdir()) == {live, other}
 
 
 def test_a_failed_process_is_reported_and_an_interrupt_leaves_nothing(tmp_path, monkeypatch):
