@@ -7,12 +7,14 @@ from importlib.util import find_spec
 
 import nibabel as nib
 import numpy as np
+import pandas as pd
 from nibabel.affines import apply_affine
 from scipy import ndimage
 
 from benchmarks.harness import Row, duration, real_data, seconds
 from pgmpy_brain.imaging import Atlas, lesion_loads, normalize, regional_volumes
 from pgmpy_brain.imaging.images import as_image, load_image, voxels
+from pgmpy_brain.imaging.registration.scan import NormalizedScan
 
 # Each side's label in CerebrA and in FreeSurfer, left first.
 STRUCTURES = {
@@ -21,6 +23,7 @@ STRUCTURES = {
     "putamen": [(72, 12), (21, 51)],
     "caudate": [(100, 11), (49, 50)],
 }
+NEIGHBOURS = {"99": "left hippocampus", "56": "left inferior lateral ventricle", "69": "left parahippocampal gyrus"}
 
 
 def dice(first: np.ndarray, second: np.ndarray) -> float:
@@ -42,6 +45,32 @@ def bent(image: nib.Nifti1Image, order: int) -> nib.Nifti1Image:
 def timed(*images: nib.Nifti1Image) -> tuple:
     start = time.perf_counter()
     return normalize(*images), time.perf_counter() - start
+
+
+def atrophy_rows(healthy: NormalizedScan, shrunk: NormalizedScan, atlas: Atlas, lost: np.ndarray) -> Iterator[Row]:
+    """Compare each region's loss with what was planted inside it, as the healthy scan's registration draws it."""
+    carried = voxels(healthy.to_native(atlas))
+    planted = pd.Series({name: np.count_nonzero(carried[lost] == label) for label, name in atlas.names.items()})
+    before, after = (regional_volumes([scan.ravens("brain")], atlas).iloc[0] for scan in (healthy, shrunk))
+    change, expected = after / before - 1, -planted / before  # A voxel is 1 mm³.
+    segmented = (voxels(healthy.tissue("brain")) - voxels(shrunk.tissue("brain")))[carried == 99].sum()
+    for where, loss in (("the tissue map", segmented), ("its RAVENS volume", before["99"] - after["99"])):
+        yield Row(
+            f"Left hippocampus with its outer shell turned to CSF: loss in {where}",
+            f"{loss:.0f} mm³ ({loss / before['99']:.0%})",
+            f"within 20% of the {planted['99']} mm³ planted inside CerebrA's label",
+            bool(abs(loss / planted["99"] - 1) <= 0.2),
+        )
+
+    def described(label: str) -> str:
+        return f"{NEIGHBOURS.get(label, f'label {label}')} {change[label]:+.0%} (planted {expected[label]:+.1%})"
+
+    worst, bystander = change.idxmin(), change[expected > -0.01].abs().idxmax()
+    yield Row("Planted atrophy: the largest relative loss", described(worst), "left hippocampus", worst == "99")
+    yield Row(
+        "Planted atrophy: the largest change where under 1% was planted",
+        f"{described(bystander)}; median region {change.abs().median():.1%}",
+    )
 
 
 def run(quick: bool) -> Iterator[Row]:
@@ -84,14 +113,7 @@ def run(quick: bool) -> Iterator[Row]:
         return
 
     shrunk, again, unbent = (scan for scan, _ in others)
-    volumes = regional_volumes([healthy.ravens("brain"), shrunk.ravens("brain")], atlas)
-    change = volumes.iloc[1] / volumes.iloc[0] - 1
-    yield Row(
-        f"Left hippocampus with {lost.sum() / hippocampus.sum():.0%} turned to CSF: change in its volume",
-        f"{change['99']:+.0%} (right {change['48']:+.1%}; median region {change.abs().median():.1%})",
-        "the largest loss",
-        change.idxmin() == "99",
-    )
+    yield from atrophy_rows(healthy, shrunk, atlas, lost)
     loads = lesion_loads([mask, again.to_template(turned[1])], atlas)
     same = bool((loads.iloc[0] == loads.iloc[1]).all())
     yield Row("Lesion loads, run again in another orientation", "identical" if same else "different", "identical", same)

@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from types import SimpleNamespace
 
 import nibabel as nib
 import numpy as np
@@ -102,17 +103,38 @@ def test_a_lesion_cohort_takes_a_ct_and_names_who_is_left_out(tmp_path):
     assert dice(nib.load(cohort.images["ct"]), truth) >= 0.85
 
 
-def test_volumes_show_atrophy_keep_tissue_refuse_a_failure_and_resume(tmp_path, no_ants):
-    labels = ball([-45, -20, 35], 20) + 2 * ball([45, -20, 35], 20)
+@pytest.fixture(scope="module")
+def atrophy(tmp_path_factory):
+    """A head with and without a ball of CSF inside its left region, and the native mm³ of tissue that this took."""
+    labels, lost = ball([-45, -20, 35], 20) + 2 * ball([45, -20, 35], 20), ball([-45, -20, 35], 12)
     atlas = Atlas.load(as_image(labels.astype("u1"), TEMPLATE.affine), {1: "left", 2: "right"})
-    healthy = head()
-    scans = {
-        "healthy": healthy,
-        "backwards": as_image(voxels(healthy)[:, ::-1], GRID),
-        "atrophic": head(lost=ball([-45, -20, 35], 12)),
-    }
+    healthy, cache = head(), tmp_path_factory.mktemp("cache")
+    scans = {"healthy": healthy, "backwards": as_image(voxels(healthy)[:, ::-1], GRID), "atrophic": head(lost=lost)}
     with pytest.warns(BrainWarning, match="backwards"):
-        volumes, cohort = native_volumes(scans, atlas, tmp_path, n_jobs=2, **SMALL)
+        volumes, cohort = native_volumes(scans, atlas, cache, n_jobs=2, **SMALL)
+    tissue = TEMPLATE.get_fdata() > (0.3 + 0.68) / 2  # halfway from CSF to gray matter
+    planted = voxels(native(lost & tissue)).sum() * 2.5**3
+    return SimpleNamespace(scans=scans, atlas=atlas, cache=cache, volumes=volumes, cohort=cohort, planted=planted)
+
+
+def test_planted_atrophy_is_segmented_in_full_and_ravens_keeps_each_regions_tissue(atrophy):
+    region, in_region = voxels(native(voxels(atrophy.atlas.image) == 1, order=0)) > 0, {}
+    for name, volumes in atrophy.volumes.iterrows():
+        scan = normalize(atrophy.scans[name], cache=atrophy.cache, **SMALL)
+        tissue, carried = voxels(scan.tissue("brain")) * 2.5**3, voxels(scan.to_native(atrophy.atlas))
+        assert list(volumes) == pytest.approx([tissue[carried == label].sum() for label in (1, 2)], rel=0.02)
+        in_region[name] = tissue[region].sum()
+    assert in_region["healthy"] - in_region["atrophic"] == pytest.approx(atrophy.planted, rel=0.1)
+
+
+@pytest.mark.xfail(strict=True, raises=AssertionError, reason="The warp widens the region around the new CSF.")
+def test_a_regions_volume_falls_by_what_was_planted(atrophy):
+    left = atrophy.volumes["left"]
+    assert left["healthy"] - left["atrophic"] == pytest.approx(atrophy.planted, rel=0.2)
+
+
+def test_volumes_show_atrophy_keep_tissue_refuse_a_failure_and_resume(atrophy, no_ants):
+    scans, atlas, cache, volumes, cohort = atrophy.scans, atrophy.atlas, atrophy.cache, atrophy.volumes, atrophy.cohort
     assert list(volumes.index) == ["healthy", "atrophic"]
     change = volumes.loc["atrophic"] / volumes.loc["healthy"] - 1
     assert change["left"] < -0.05
@@ -120,14 +142,14 @@ def test_volumes_show_atrophy_keep_tissue_refuse_a_failure_and_resume(tmp_path, 
     assert cohort.icv["healthy"] == pytest.approx(voxels(native(TEMPLATE.get_fdata() > 0.1)).sum() * 2.5**3, rel=0.1)
     titles = [axes.get_title("left") for axes in cohort.section.figures[0][0].axes]
     assert len(titles) == 3 and titles[0].startswith("backwards") and titles[0].endswith("left out")
-    assert not list(tmp_path.glob(".*"))
+    assert not list(cache.glob(".*"))
 
     no_ants()
     with pytest.warns(BrainWarning, match="backwards"):
-        assert native_volumes(scans, atlas, tmp_path, n_jobs=1, **SMALL)[0].equals(volumes)
+        assert native_volumes(scans, atlas, cache, n_jobs=1, **SMALL)[0].equals(volumes)
     with pytest.warns(BrainWarning, match="failed the quality check"):
-        normalize(scans["backwards"], cache=tmp_path, **SMALL)
-    scan = normalize(healthy, cache=tmp_path, **SMALL)
+        normalize(scans["backwards"], cache=cache, **SMALL)
+    scan = normalize(scans["healthy"], cache=cache, **SMALL)
     assert dice(scan.brain_mask, native(TEMPLATE.get_fdata() > 0.1, order=0)) >= 0.92
     for tissue in ("gray", "white"):
         assert voxels(scan.ravens(tissue)).sum() * 2**3 == pytest.approx(
