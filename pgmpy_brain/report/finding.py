@@ -97,7 +97,7 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
             for regions, together in found.groups.itertuples(index=False)
             if found.inclusion.loc[list(regions)].max() < _SURE
         ]
-    sentences += [f"{joined(tied)} have identical data." for tied in found.tied if not found.blanket.isdisjoint(tied)]
+    sentences += [f"{joined(tied)} cannot be told apart." for tied in found.tied if not found.blanket.isdisjoint(tied)]
     if assumed := _members(found, ASSUMED):
         sentences.append(f"Prior knowledge, and not the data, put in {joined(assumed)}.")
     if better := [region for region in chosen if effects.at[region, "better_with_damage"]]:

@@ -44,7 +44,7 @@ def test_noise_is_never_called_an_association_nor_proof_of_none(settings):
 def test_regions_that_cannot_be_told_apart_are_not_singled_out():
     (text,) = finding(fit(loads().eval("F = F - 2 * A").eval("B = A")))
     assert text.startswith("F is associated with one or more of A and B (probability >0.99).")
-    assert "A and B have identical data" in text
+    assert "A and B cannot be told apart" in text
 
 
 def test_untestable_regions_a_binding_cap_and_a_better_outcome_are_said():
