@@ -25,7 +25,9 @@ def hill_climb(table: pd.DataFrame, score: object = "k2", max_indegree: int | No
 
 def agrum_graphs(table: pd.DataFrame, max_indegree: int | None) -> Iterator[object]:
     for algorithm in ("useGreedyHillClimbing", "useLocalSearchWithTabuList"):
-        learner = pyagrum.BNLearner(table.astype(str)).useScoreK2().useNoPrior()
+        learner = pyagrum.BNLearner(table.astype(str))  # Chaining its setters would free the learner that they return.
+        learner.useScoreK2()
+        learner.useNoPrior()
         getattr(learner, algorithm)()
         if max_indegree:
             learner.setMaxIndegree(max_indegree)
