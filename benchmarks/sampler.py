@@ -95,7 +95,8 @@ def best_scores(sizes: tuple[int, ...]) -> Iterator[Row]:
         # Only the best graph is wanted here, and its search does not wait for the chains to agree.
         ours = score.score(GibbsSearch(table).estimate(prior="uniform", max_indegree=cap, max_moves=20_000))
         peers = {"pyAgrum": max(map(score.score, agrum_graphs(table, cap)))}
-        if cap is None:  # On binary data this score equals pgmpy's own, and lets its search finish sooner.
+        # On binary data this score equals pgmpy's own and speeds its search, which at 116 regions is still too slow.
+        if cap is None and n_regions < 100:
             peers["pgmpy"] = score.score(hill_climb(table, score))
         what = f"Best log K2, {n_regions} regions, {f'up to {cap} parents' if cap else 'no cap'}"
         said = "; ".join(f"{name} {value:,.1f}" for name, value in peers.items())
