@@ -12,9 +12,9 @@ from scipy.special import betaincinv
 
 from pgmpy_brain.exceptions import InputError, check_known
 from pgmpy_brain.network.parameters import PSEUDO_COUNTS, conditional, family_counts
-from pgmpy_brain.report.finding import ranked
+from pgmpy_brain.report.finding import reported
 from pgmpy_brain.report.style import GREY, INK, PALE, PALETTE, WIDTH, Figure, colour_of, label, styled
-from pgmpy_brain.report.wording import probability
+from pgmpy_brain.report.wording import probability, rounded
 from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
 
 if TYPE_CHECKING:
@@ -46,9 +46,9 @@ def plot_inclusion(model: "BrainBehaviorModel", max_regions: int = 12) -> Figure
     >>> len(plot_inclusion(model).axes)
     2
     """
-    reported = set().union(*model.markov_blankets_.values())
+    chosen = set().union(*model.markov_blankets_.values())
     best = model.inclusion_.max(axis=1).sort_values(ascending=False, kind="stable")
-    regions = sorted(best.index, key=lambda region: region not in reported)[: max(max_regions, len(reported))]
+    regions = sorted(best.index, key=lambda region: region not in chosen)[: max(max_regions, len(chosen))]
     n_columns = min(len(model.posteriors_), 3)
     n_rows = math.ceil(len(model.posteriors_) / n_columns)
     figure = Figure((WIDTH, n_rows * (0.22 * len(regions) + 0.6) + 0.25), layout="constrained")
@@ -65,16 +65,16 @@ def plot_inclusion(model: "BrainBehaviorModel", max_regions: int = 12) -> Figure
     return figure
 
 
-def parents_of(model: "BrainBehaviorModel", function: Hashable) -> list[Hashable]:
+def _parents_of(model: "BrainBehaviorModel", function: Hashable) -> list[Hashable]:
     """List a function's blanket, the most probable region first, and then its covariates."""
     check_known([function], model.posteriors_, "function")
     found = model.posteriors_[function]
-    return [*ranked(found)[: len(found.blanket)], *found.covariates]
+    return [*reported(found), *found.covariates]
 
 
 def has_probability_table(model: "BrainBehaviorModel", function: Hashable) -> bool:
     """Say whether a function and all its parents have states."""
-    names = [function, *parents_of(model, function)]
+    names = [function, *_parents_of(model, function)]
     return bool(model.leaf(function).columns.select(names).n_states.all())
 
 
@@ -107,8 +107,8 @@ def plot_probability_table(model: "BrainBehaviorModel", function: Hashable) -> F
         raise InputError(
             f"{function!r} or one of its parents is continuous, so it has no table. Use plot_blanket_data."
         )
-    parents, columns = parents_of(model, function), model.leaf(function).columns
-    states, *given = (columns.states[columns.position[name]] or () for name in (function, *parents))
+    parents, columns = _parents_of(model, function), model.leaf(function).columns
+    states, *given = (list(map(rounded, own or ())) for own in columns.select([function, *parents]).states)
     counts = family_counts(columns, function, parents).reshape(len(states), -1)
     totals = counts.sum(axis=0)
     kept = np.sort(np.argsort(-totals, kind="stable")[: min(MAX_ROWS, np.count_nonzero(totals))])
@@ -170,7 +170,8 @@ def plot_blanket_data(model: "BrainBehaviorModel", function: Hashable) -> Figure
     >>> plot_blanket_data(model, "Fa").axes[0].get_xlabel()
     'R5'
     """
-    regions = [name for name in parents_of(model, function) if name in model.markov_blankets_[function]][:MAX_PANELS]
+    check_known([function], model.posteriors_, "function")
+    regions = reported(model.posteriors_[function])[:MAX_PANELS]
     if not regions:
         raise InputError(f"No region was found for {function!r}, so there is nothing to draw. Use plot_inclusion.")
     columns, rng = model.leaf(function).columns.select([function, *regions]), np.random.default_rng(0)
@@ -186,7 +187,7 @@ def plot_blanket_data(model: "BrainBehaviorModel", function: Hashable) -> Figure
         axes.locator_params(nbins=4)
         for axis, states in ((axes.xaxis, columns.states[place]), (axes.yaxis, columns.states[0])):
             if states:
-                axis.set_ticks(range(len(states)), [label(state, 14) for state in states])
+                axis.set_ticks(range(len(states)), [label(rounded(state), 14) for state in states])
     return figure
 
 

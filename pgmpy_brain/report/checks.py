@@ -112,7 +112,7 @@ def prediction_section(scores: pd.DataFrame, n_folds: int, with_thresholds: bool
         )
     caption = (
         f"{n_folds}-fold cross-validation, with {refitted}. The gain is over the score without regions, which uses any "
-        "covariates; an accuracy below chance counts there as chance. Where regions are damaged together, one "
+        "covariates; an accuracy below chance counts there as chance. Where regions vary together, one "
         "function's regions may well predict another."
     )
     methods = f"Prediction was assessed by {n_folds}-fold cross-validation, with {refitted}."

@@ -8,25 +8,29 @@ import pandas as pd
 from pgmpy_brain.report import brain, charts, network
 from pgmpy_brain.report.finding import ranked
 from pgmpy_brain.report.sections import Section
-from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, p_value, probability
+from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, p_value, probability, rounded
 from pgmpy_brain.structure.blanket import BlanketPosterior
 
 if TYPE_CHECKING:
     from nibabel import Nifti1Image
 
     from pgmpy_brain.imaging import Atlas
+    from pgmpy_brain.imaging.images import Source
     from pgmpy_brain.model import BrainBehaviorModel
 
 MAX_DRAWN = 8  # functions that get a figure of their own
 _N_RIVALS, _N_SETS, _N_NAMES = 5, 5, 2000
 
 
-def regions_section(model: "BrainBehaviorModel", atlas: "Atlas | None", overlap: "Nifti1Image | None") -> Section:
+def regions_section(
+    model: "BrainBehaviorModel", atlas: "Atlas | None", overlap: "Nifti1Image | None", template: "Source | None"
+) -> Section:
     """Show where the blankets are, and how probable each region is."""
     figures = []
     if atlas is not None and any(model.markov_blankets_.values()):
-        caption = "The regions reported, paler the less probable, on the MNI template. L is the subject's left."
-        figures.append((brain.plot_blankets(model, atlas), caption))
+        whose = "the MNI" if template is None else "the study's"
+        caption = f"The regions reported, paler the less probable, on {whose} template. L is the subject's left."
+        figures.append((brain.plot_blankets(model, atlas, template), caption))
     caption = (
         "The probability that each of the leading regions belongs to a function's Markov blanket: the regions that, "
         "once known, leave the others with nothing to add. Those in colour are reported. inclusion.tsv has them all."
@@ -34,7 +38,7 @@ def regions_section(model: "BrainBehaviorModel", atlas: "Atlas | None", overlap:
     figures.append((charts.plot_inclusion(model), caption))
     if overlap is not None:
         caption = "Where the lesions are. The study can say nothing of tissue that few of them reach."
-        figures.append((brain.plot_overlap(overlap), caption))
+        figures.append((brain.plot_overlap(overlap, template), caption))
     bare = overlap is not None and any(found.blanket and not found.covariates for found in model.posteriors_.values())
     caution = "Nothing was adjusted for, so a region that large lesions reach may stand in for lesion size."
     return Section("Regions", figures=figures, finding=caution if bare else "")
@@ -71,6 +75,7 @@ def function_section(model: "BrainBehaviorModel", function: Hashable) -> Section
 
 def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
     effects = found.effects.loc[ranked(found)[: len(found.blanket) + _N_RIVALS]]
+    effects = effects.assign(contrast=effects["contrast"].map(rounded))
     table = pd.DataFrame(
         {
             "Region": effects.index,
@@ -88,7 +93,7 @@ def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
             table["Contrast"] = effects["contrast"]
         if "per unit" in contrasts:
             table["Per SD"] = effects["effect_per_sd"]
-        scale = f"the log odds of {found.function} = {found.states[1]}" if found.states else found.function
+        scale = f"the log odds of {found.function} = {rounded(found.states[1])}" if found.states else found.function
         caption += (
             f" An effect is the difference in {scale}{contrast} adjusted "
             f"for {'the covariates and ' if found.covariates else ''}the rest of the most probable set that holds "

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from pgmpy_brain.report.wording import counted, joined, p_value, probability
+from pgmpy_brain.report.wording import counted, joined, p_value, probability, rounded
 from pgmpy_brain.structure.blanket import BlanketPosterior
 from pgmpy_brain.structure.leaf.effects import AGAINST, ASSUMED, FOR, INCONCLUSIVE, UNTESTABLE
 
@@ -31,8 +31,13 @@ def ranked(found: BlanketPosterior) -> list[Hashable]:
     return sorted(order, key=lambda region: region not in found.blanket)
 
 
+def reported(found: BlanketPosterior) -> list[Hashable]:
+    """List the blanket, the most probable region first."""
+    return ranked(found)[: len(found.blanket)]
+
+
 def _members(found: BlanketPosterior, verdict: str) -> list[Hashable]:
-    return [region for region in ranked(found)[: len(found.blanket)] if found.effects.at[region, "verdict"] == verdict]
+    return [region for region in reported(found) if found.effects.at[region, "verdict"] == verdict]
 
 
 def _with_probabilities(items: Iterable[tuple[Hashable, float]], word: str = "probability ") -> str:
@@ -77,7 +82,7 @@ def _conclusion(found: BlanketPosterior) -> str:
 
 def _qualifications(found: BlanketPosterior) -> list[str]:
     sentences, effects = [], found.effects
-    chosen = [region for region in ranked(found) if region in found.blanket and region not in _members(found, ASSUMED)]
+    chosen = [region for region in reported(found) if region not in _members(found, ASSUMED)]
     if len(found.untestable) == len(effects):
         return _the_rest(found)
     if found.p_value > found.alpha:
@@ -101,7 +106,8 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
     if assumed := _members(found, ASSUMED):
         sentences.append(f"Prior knowledge, and not the data, put in {joined(assumed)}.")
     if better := [region for region in chosen if effects.at[region, "better_with_damage"]]:
-        sides = joined(f"{region} ({effects.at[region, 'contrast']})".removesuffix(" (per unit)") for region in better)
+        contrasts = effects["contrast"].loc[better].map(rounded)
+        sides = joined(f"{region} ({contrast})".removesuffix(" (per unit)") for region, contrast in contrasts.items())
         sentences.append(
             f"With the rest held equal, the outcome is better on the side taken for damage in {sides}. "
             "That does not show that damage helps."

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nibabel import Nifti1Image
 
     from pgmpy_brain.imaging import Atlas
+    from pgmpy_brain.imaging.images import Source
     from pgmpy_brain.model import BrainBehaviorModel
 
 
@@ -74,6 +75,7 @@ def write_report(
     sections: Sequence[Section] = (),
     atlas: "Atlas | None" = None,
     overlap: "Nifti1Image | None" = None,
+    template: "Source | None" = None,
 ) -> None:
     """Write a fitted model's ``report.html``.
 
@@ -89,9 +91,11 @@ def write_report(
     sections : list of Section, optional
         Further parts, which follow those of the functions.
     atlas : Atlas, optional
-        For a figure of the blankets on the MNI template.
+        For a figure of the blankets.
     overlap : nibabel image, optional
         For a figure of how many subjects have each voxel lesioned.
+    template : nibabel image or path, optional
+        The brain that those two are drawn on, and whose space they are in; by default the MNI template.
 
     Examples
     --------
@@ -105,7 +109,7 @@ def write_report(
     """
     notes = account.get("notes", [])
     parts = [
-        regions_section(model, atlas, overlap),
+        regions_section(model, atlas, overlap, template),
         *(function_section(model, function) for function in model.posteriors_),
         *sections,
         network_section(model),

@@ -1,6 +1,7 @@
 """Numbers and lists as a reader expects them."""
 
 import math
+import re
 from collections.abc import Iterable, Set
 from numbers import Integral, Real
 
@@ -54,6 +55,11 @@ def joined(items: Iterable[object], most: int = 12, last: str = "and") -> str:
     if len(texts) > most + 1:
         texts[most:] = [f"{len(texts) - most:,} more"]
     return f"{', '.join(texts[:-1])} {last} {texts[-1]}" if len(texts) > 1 else "".join(texts)
+
+
+def rounded(states: object) -> str:
+    """Shorten the long decimals in a state or a contrast. A load that has only two values has them as its states."""
+    return re.sub(r"(?<!\S)-?\d+\.\d{5,}(e[+-]\d+)?(?!\S)", lambda number: cell(float(number[0])), str(states))
 
 
 def cell(value: object) -> str:

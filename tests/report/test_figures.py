@@ -112,3 +112,23 @@ def test_what_cannot_be_drawn_is_refused_and_matplotlib_is_left_as_it_was(model)
         with pytest.raises(InputError, match=words):
             call()
     assert (mpl.rcParams["font.size"], mpl.rcParams["axes.spines.top"]) == before
+
+
+def test_another_template_gives_the_background_the_view_and_the_midline(model, tmp_path):
+    """This brain lies wholly outside MNI space, and at positive x."""
+    affine = nib.affines.from_matvec(4 * np.eye(3), [200, 200, 200])
+    brain, labels = np.zeros((2, 30, 40, 30), np.uint8)
+    brain[2:28, 2:38, 2:28], labels[5:9, 25:29, 10:14], labels[20:24, 5:9, 10:14] = 90, 1, 2
+    nib.Nifti1Image(brain, affine).to_filename(template := tmp_path / "infant.nii")
+    image = nib.Nifti1Image(labels, affine)
+    atlas = Atlas.load(image, {1: "R5", 2: "R6"})
+    blankets = report.plot_blankets(model, atlas, template)
+    assert [text.get_text().split()[-1] for text in blankets.texts if "x =" in text.get_text()] == ["(left)", "(right)"]
+    for figure in (blankets, report.plot_cuboids(image, template), report.plot_overlap(image, template)):
+        anatomy, marks = (drawn.get_array() for drawn in figure.axes[4].images)
+        assert set(anatomy.compressed()) == {1} and anatomy.count() == 36 * 4 * 26 * 4
+        assert np.count_nonzero(figure.axes[4].images[1].to_rgba(marks)[..., 3]) == 16 * 16
+    report.write_report(tmp_path, model, {}, atlas=atlas, overlap=image, template=template)
+    assert "MNI" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    with pytest.raises(InputError, match="no template"):
+        report.plot_cuboids(image, cubes())

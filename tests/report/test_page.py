@@ -90,3 +90,13 @@ def test_captions_say_what_was_adjusted_for_and_what_was_not_examined(tmp_path):
     assert "the covariates and the rest of the most probable set" in adjusted
     assert "regions are not adjusted for the covariates" in adjusted
     assert "were not examined" in written(tmp_path, BrainBehaviorModel("Fa", region_graph=False).fit(table)).text
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_load_with_two_values_is_rounded(tmp_path, continuous):
+    table = simulate.study("a", n_subjects=300).table.drop(columns="Fb")
+    noise = continuous * np.random.default_rng(0).normal(0, 0.1, len(table))
+    table = table.assign(R1=table["R1"] / 7, Fa=table["Fa"] + noise)
+    page = written(tmp_path, BrainBehaviorModel("Fa", higher_is_better=True).fit(table))
+    assert "R1 (0.143 against 0.0)" in page.text and "0.143" in page.drawn_text()[1]
+    assert "0.1428" not in page.text + str(page.drawn_text())
