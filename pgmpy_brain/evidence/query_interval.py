@@ -12,6 +12,7 @@ from pgmpy_brain.evidence.resampling import check_count, repeated
 from pgmpy_brain.evidence.sampled_networks import SampledNetworks
 from pgmpy_brain.evidence.sampled_regressions import SampledRegressions
 from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.network.query import check_question
 from pgmpy_brain.structure.blanket import Names
 from pgmpy_brain.structure.encoding import Columns, canonical
 from pgmpy_brain.structure.scores.choice import encode_for
@@ -69,9 +70,7 @@ def query_interval(
     if not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
     names, evidence = as_names(variables), evidence or {}
-    check_known([*names, *evidence], model.table_.columns, "variable")
-    if not names or not evidence.keys().isdisjoint(names):
-        raise InputError("A query needs at least one variable, and none that is also evidence.")
+    check_question(names, evidence, model.table_.columns)
     # Functions that the query does not mention have no bearing on it, whatever their type.
     involved = [name for name in model.table_ if name not in model.posteriors_ or name in (*names, *evidence)]
     columns = encode_for(model.scoring_method, model.table_).select(canonical(involved)).sorted_subjects()

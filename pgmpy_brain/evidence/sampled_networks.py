@@ -1,21 +1,22 @@
 """A query of discrete networks whose graphs and tables are drawn from the posterior."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import networkx as nx
 import numpy as np
-import opt_einsum
 
-from pgmpy_brain.exceptions import InputError, listing
+from pgmpy_brain.exceptions import InputError
+from pgmpy_brain.network.elimination import Factor, marginal
 from pgmpy_brain.network.parameters import family_counts
-from pgmpy_brain.network.query import MAX_FACTOR
 from pgmpy_brain.structure.encoding import Columns
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from pgmpy_brain.model import BrainBehaviorModel
+
+Family = tuple[int, ...]  # a child, then its parents
+_KEPT_CELLS = 1024  # Families recur from draw to draw, and counts up to this size are kept.
 
 
 def drawn_parents(
@@ -40,6 +41,7 @@ class SampledNetworks:
         row, rng = columns.position, np.random.default_rng(model.seed)
         self._columns, self._seed, self._asked = columns, model.seed, [row[name] for name in variables]
         self._known = {row[name]: int(state) for name, state in known.items()}
+        self._layouts: dict[Family, tuple[np.ndarray, tuple[int | slice, ...], list[int], list[int]]] = {}
         self._parents: dict[int, np.ndarray] = {}
         if graph := model.region_graph_:
             drawn = drawn_parents(graph.draws, graph.edge_probabilities.index, columns, n_draws, rng)
@@ -59,34 +61,39 @@ class SampledNetworks:
 
     def __call__(self, number: int) -> np.ndarray:
         """Draw the tables that bear on the query, under K2's prior, and multiply them out."""
-        rng, names = np.random.default_rng([self._seed, 1, number]), self._columns.names
-        operands: list[Any] = []
-        for child, *parents in self._relevant_families(number):
-            weights = rng.gamma(family_counts(self._columns, names[child], [names[row] for row in parents]) + 1.0)
-            given = tuple(self._known.get(row, slice(None)) for row in (child, *parents))
-            table = (weights / weights.sum(axis=0))[given]
-            # Scaled, so that a product of hundreds of small probabilities does not underflow.
-            operands += [table / table.max(), [row for row in (child, *parents) if row not in self._known]]
-        path, plan = opt_einsum.contract_path(*operands, self._asked, optimize="greedy")
-        if plan.largest_intermediate > MAX_FACTOR:
-            raise InputError(
-                f"In a sampled graph this query needs a factor of {plan.largest_intermediate:.1e} cells; the limit is "
-                f"{MAX_FACTOR:.1e}. Give evidence on more parents of {listing(names[row] for row in self._asked)}."
-            )
-        joint = opt_einsum.contract(*operands, self._asked, optimize=path).ravel()
+        rng = np.random.default_rng([self._seed, 1, number])
+        factors = [self._drawn_table(family, rng) for family in self._relevant_families(number)]
+        joint = marginal(factors, self._asked, self._columns.n_states.tolist()).ravel()
         return joint / joint.sum()
 
-    def _relevant_families(self, number: int) -> list[list[int]]:
+    def _drawn_table(self, family: Family, rng: np.random.Generator) -> Factor:
+        shapes, given, free, axes = self._layouts.get(family) or self._layout(family)
+        weights = rng.standard_gamma(shapes)
+        table = (weights / weights.sum(axis=0))[given].transpose(axes)
+        # Where the child is evidence, a product of hundreds of small probabilities could underflow.
+        return free, table / table.max() if family[0] in self._known else table
+
+    def _layout(self, family: Family) -> tuple[np.ndarray, tuple[int | slice, ...], list[int], list[int]]:
+        """Give a table's Dirichlet parameters, the evidence's slice of it, and its other variables with their axes."""
+        child, *parents = (self._columns.names[row] for row in family)
+        shapes = family_counts(self._columns, child, parents) + 1.0
+        given = tuple(self._known.get(row, slice(None)) for row in family)
+        free = [row for row in family if row not in self._known]
+        layout = shapes, given, sorted(free), [free.index(row) for row in sorted(free)]
+        if shapes.size <= _KEPT_CELLS:
+            self._layouts[family] = layout
+        return layout
+
+    def _relevant_families(self, number: int) -> list[Family]:
         """Keep the ancestors of the query and evidence that the evidence does not cut off from the query."""
         families, waiting = {}, [*self._asked, *self._known]
         while waiting:
             if (child := waiting.pop()) not in families:
                 drawn = self._parents[child][number].tolist() if child in self._parents else []
-                families[child] = [child, *sorted(parent for parent in drawn if parent >= 0)]
+                families[child] = (child, *sorted([parent for parent in drawn if parent >= 0]))
                 waiting += families[child][1:]
-        linked = nx.utils.UnionFind()
-        free = {child: [row for row in family if row not in self._known] for child, family in families.items()}
-        for rows in [self._asked, *free.values()]:
-            linked.union(*rows)
-        root = linked[self._asked[0]]
-        return [families[child] for child in sorted(families) if free[child] and linked[free[child][0]] == root]
+        linked, relevant, known = set(self._asked), [], set(self._known)
+        while reached := [family for family in families.values() if not linked.isdisjoint(family)]:
+            relevant += [families.pop(family[0]) for family in reached]
+            linked = linked.union(*reached) - known
+        return sorted(relevant)

@@ -7,9 +7,9 @@ import networkx as nx
 from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
+from pgmpy.readwrite import XMLBIFWriter
 
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.structure.quiet_pgmpy import XMLBIFWriter
 
 
 class _VerbatimWriter(XMLBIFWriter):

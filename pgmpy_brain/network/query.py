@@ -1,38 +1,41 @@
 """pgmpy's variable elimination, with its mistakes of input and its cost checked first."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import opt_einsum
 from pgmpy.factors.discrete import DiscreteFactor
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_brain.exceptions import InputError, check_known, listing
-from pgmpy_brain.structure.quiet_pgmpy import VariableElimination
+from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.network.elimination import check_factor
 
-MAX_FACTOR = 2**27  # cells, which is 1 GB
+if TYPE_CHECKING:
+    from pgmpy.inference import VariableElimination
+
+
+def check_question(variables: Sequence[Hashable], evidence: Mapping[Hashable, Any], known: Iterable[Hashable]) -> None:
+    """Refuse a query that names an unknown variable, asks nothing, or asks about its own evidence."""
+    check_known([*variables, *evidence], known, "variable")
+    if not variables or not evidence.keys().isdisjoint(variables):
+        raise InputError("A query needs at least one variable, and none that is also evidence.")
 
 
 def query(
     network: DiscreteBayesianNetwork, variables: Sequence[Hashable], evidence: Mapping[Hashable, Any]
 ) -> DiscreteFactor:
     """Give the joint distribution of ``variables`` given ``evidence``."""
+    from pgmpy_brain.structure.quiet_pgmpy import VariableElimination  # It imports statsmodels, which is slow.
+
     if not isinstance(network, DiscreteBayesianNetwork):
         raise InputError("Queries need discrete variables. For continuous ones, use predict or network_.predict.")
-    check_known([*variables, *evidence], network.nodes, "variable")
+    check_question(variables, evidence, network.nodes)
     for name, state in evidence.items():
         check_known([state], network.get_cpds(name).state_names[name], f"state of {name!r} named")
-    if not variables or not evidence.keys().isdisjoint(variables):
-        raise InputError("A query needs at least one variable, and none that is also evidence.")
 
     inference = VariableElimination(network)
-    size = _largest_factor(inference, variables, evidence)
-    if size > MAX_FACTOR:
-        raise InputError(
-            f"This query needs a factor of {size:.1e} cells; the limit is {MAX_FACTOR:.1e}. Give evidence on more of "
-            f"the parents of {listing(variables, 3)}, or fit with a lower max_indegree."
-        )
+    check_factor(_largest_factor(inference, variables, evidence))
     with np.errstate(invalid="ignore"):
         factor = inference.query(list(variables), dict(evidence), show_progress=False)
     if np.isnan(factor.values).any():
@@ -41,7 +44,7 @@ def query(
 
 
 def _largest_factor(
-    inference: VariableElimination, variables: Sequence[Hashable], evidence: Mapping[Hashable, Any]
+    inference: "VariableElimination", variables: Sequence[Hashable], evidence: Mapping[Hashable, Any]
 ) -> int:
     """Plan the contraction that pgmpy would carry out, on the network as pgmpy prunes it."""
     pruned, observed = inference._prune_bayesian_model(list(variables), dict(evidence))
