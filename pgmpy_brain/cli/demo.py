@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pgmpy_brain.cli.options import out_option, run_options
+from pgmpy_brain.cli.options import out_option, run_options, show
 
 
 @click.command()
@@ -15,4 +15,4 @@ def demo(out: Path, **settings: Any) -> None:
     """Analyse simulated lesion masks, offline."""
     from pgmpy_brain.studies.demo import demo_study
 
-    click.echo(demo_study(**settings).run(settings, out))
+    show(demo_study(**settings).run(settings, out), out)

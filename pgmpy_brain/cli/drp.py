@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pgmpy_brain.cli.images import in_order_option
-from pgmpy_brain.cli.options import FILE, out_option, run_options
+from pgmpy_brain.cli.options import FILE, LEVEL, given, out_option, run_options, show, subject_options, take
 
 
 @click.command()
@@ -20,9 +20,7 @@ from pgmpy_brain.cli.options import FILE, out_option, run_options
     metavar="SPEC",
     help="The groups or score: 'column', 'Name=column' or 'Name=column>=value'. Repeats with --network.",
 )
-@click.option("--covariate", "covariates", multiple=True, metavar="SPEC", help="A column to adjust for. Repeats.")
-@click.option("--where", multiple=True, metavar="CONDITION", help="Keep only subjects such as 'Age>=60'. Repeats.")
-@click.option("--id", "id_column", metavar="COLUMN", help="The column of subject IDs, if it has an unusual name.")
+@subject_options
 @in_order_option
 @click.option("--mask", type=FILE, help="[default: voxels finite in most maps and not constant]")
 @click.option("--background", metavar="IMAGE|outside", help="Subtract each map's mean there, or outside the mask.")
@@ -34,7 +32,7 @@ from pgmpy_brain.cli.options import FILE, out_option, run_options
 @click.option("--target", type=click.Choice(["groups", "continuous"]), help="[default: from the column's values]")
 @click.option("--threshold", type=float, help="Where chi2 and fisher cut a mean.  [default: by mutual information]")
 @click.option("--min-correlation", type=float, help="The correlation that pearson must exceed.")
-@click.option("--alpha", type=float, help="[default: 0.05; with --network, 0.001]")
+@click.option("--alpha", type=LEVEL, help="[default: 0.05; with --network, 0.001]")
 @click.option(
     "--correction",
     type=click.Choice(["fwer", "none"]),
@@ -49,25 +47,25 @@ from pgmpy_brain.cli.options import FILE, out_option, run_options
 @click.option("--region-graph/--no-region-graph", default=None, help="With --network, sample edges between cuboids.")
 @run_options
 @out_option
-def drp(maps: tuple[str, ...], behavior: Path, out: Path, **options: Any) -> None:
+def drp(
+    maps: tuple[str, ...], behavior: Path, in_order: bool, network: bool, accuracy: bool, out: Path, **options: Any
+) -> None:
     """Find the regions that tell groups apart, without an atlas.
 
     MAPS are one image a subject, all in one space: files, a folder, a pattern with *, or a 4D image.
     """
-    from pgmpy_brain.studies.drp import maps_study, partitioner, run_drp, run_network
-    from pgmpy_brain.studies.table import Design
-
-    design = Design(**{name: options.pop(name) for name in ("functions", "covariates", "where", "id_column")})
-    in_order, network, accuracy = (options.pop(name) for name in ("in_order", "network", "accuracy"))
     validation = {"cv": options.pop("folds"), "n_permutations": options.pop("accuracy_permutations")}
     if any(validation.values()) and (network or not accuracy):
         raise click.UsageError("--folds and --accuracy-permutations go with neither --network nor --no-accuracy.")
-    for_model = {name: value for name in ("damage", "region_graph") if (value := options.pop(name)) is not None}
+    for_model = given({name: options.pop(name) for name in ("damage", "region_graph")})
     if for_model and not network:
         raise click.UsageError("--damage and --region-graph apply only with --network.")
-    estimator, study = partitioner(options, network), maps_study(maps, behavior, design, in_order)
+    from pgmpy_brain.studies.drp import maps_study, partitioner, run_drp, run_network
+    from pgmpy_brain.studies.table import Design
+
+    study = maps_study(maps, behavior, take(options, Design), in_order)
+    estimator = partitioner(given(options), network)
     if network:
-        found = run_network(study, estimator, for_model, out)
+        show(run_network(study, estimator, for_model, out), out)
     else:
-        found = run_drp(study, estimator, validation if accuracy else None, out)
-    click.echo(f"{found}\nResults are in {out}")
+        show(run_drp(study, estimator, validation if accuracy else None, out), out)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pgmpy_brain.cli.images import CACHE, measure_options, registration_options
-from pgmpy_brain.cli.options import FILE, design_options, model_options, out_option, split
+from pgmpy_brain.cli.options import FILE, design_options, given, model_options, out_option, show, take
 
 
 @click.command()
@@ -46,14 +46,14 @@ def lesions(
     own = {name: options.pop(name) for name in ("min_load", "merge_sides", "scans", "in_order")}
     if (template or cache) and not own["scans"]:
         raise click.UsageError("--template and --cache apply only with --scans.")
+    from pgmpy_brain.studies.cohort import Registration
     from pgmpy_brain.studies.lesions import lesion_files_study
-    from pgmpy_brain.studies.measures import Cutting, Registration
+    from pgmpy_brain.studies.measures import Cutting
     from pgmpy_brain.studies.table import Design
 
-    design, settings = split(options)
-    plan = Design(**design), Cutting(thresholds, options["min_subjects"])
+    plan = take(options, Design), Cutting(thresholds, options["min_subjects"])
     registration = Registration(cache or out / CACHE, template, options["seed"])
     study = lesion_files_study(
         masks, atlas, labels, behavior, *plan, registration=registration, n_jobs=options["n_jobs"], **own
     )
-    click.echo(study.run(settings, out))
+    show(study.run(given(options), out), out)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pgmpy_brain.cli.options import FILE, design_options, model_options, out_option, split
+from pgmpy_brain.cli.options import FILE, design_options, given, model_options, out_option, show, take
 
 
 @click.command()
@@ -21,12 +21,7 @@ def table(file: Path, out: Path, **options: Any) -> None:
 
     FILE is a CSV, TSV or xlsx file with one row a subject. Regions may be states or numbers.
     """
-    from pgmpy_brain.storage.folder import staged
-    from pgmpy_brain.studies.analysis import analyse, summary
     from pgmpy_brain.studies.table import Design, table_study
 
-    design, settings = split(options)
-    study = table_study(file, Design(**design))
-    with staged(out) as folder:
-        model = analyse(study, settings, folder)
-    click.echo(f"{summary(study, model)}\nResults are in {out}")
+    study = table_study(file, take(options, Design))
+    show(study.run(given(options), out), out)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pgmpy_brain.cli.images import CACHE, measure_options, registration_options
-from pgmpy_brain.cli.options import FILE, design_options, model_options, out_option, split
+from pgmpy_brain.cli.options import FILE, design_options, given, model_options, out_option, show, take
 
 
 @click.command()
@@ -47,15 +47,15 @@ def volumes(
     """
     if (template or cache or tissue) and not native:
         raise click.UsageError("--template, --cache and --tissue apply only with --native.")
-    from pgmpy_brain.studies.measures import Cutting, Registration
+    from pgmpy_brain.studies.cohort import Registration
+    from pgmpy_brain.studies.measures import Cutting
     from pgmpy_brain.studies.table import Design
-    from pgmpy_brain.studies.volumes import Preparation, VolumeFiles, volume_study
+    from pgmpy_brain.studies.volume_files import VolumeFiles
+    from pgmpy_brain.studies.volumes import Preparation, volume_study
 
-    paths = {name: options.pop(name) for name in ("sources", "behavior", "atlas", "labels", "parcellation", "in_order")}
-    files = VolumeFiles(**paths, tissue=(tissue or "brain") if native else None)
-    preparation = Preparation(**{name: options.pop(name) for name in ("icv", "icv_method", "sum_sides", "controls")})
-    design, settings = split(options)
+    options["tissue"] = (tissue or "brain") if native else None
+    files, design, preparation = take(options, VolumeFiles), take(options, Design), take(options, Preparation)
     cutting = Cutting(thresholds, options["min_subjects"])
     registration = Registration(cache or out / CACHE, template, options["seed"])
-    study = volume_study(files, Design(**design), cutting, preparation, registration, options["n_jobs"])
-    click.echo(study.run(settings, out))
+    study = volume_study(files, design, cutting, preparation, registration, options["n_jobs"])
+    show(study.run(given(options), out), out)

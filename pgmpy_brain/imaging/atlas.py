@@ -14,7 +14,7 @@ import pandas as pd
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging.images import as_image, describe, load_image, voxels
 from pgmpy_brain.imaging.labels import Labels, named, read_labels
-from pgmpy_brain.imaging.sides import pair_sides
+from pgmpy_brain.imaging.sides import pair_sides, warn_unpaired
 
 MAX_REGIONS = 10_000
 _MAX_LABEL = 2**31 - 1
@@ -102,9 +102,13 @@ class Atlas:
         return as_image(found.astype(np.uint16), self.image.affine)
 
     def merge_sides(self) -> "Atlas":
-        """Give an atlas in which each left region and its right one are one, with the lower of their values."""
+        """Give an atlas in which each left region and its right one are one, with the lower of their values.
+
+        A warning names the regions that have a side but no partner.
+        """
         value_of = {name: value for value, name in self.names.items()}
         groups = pair_sides(value_of)
+        warn_unpaired(groups)
         merged = {member: value_of[str(group[0])] for group in groups.values() for member in group}
         lookup = np.array([0, *(merged[name] for name in value_of)], self.image.get_data_dtype())
         names = {merged[group[0]]: str(name) for name, group in groups.items()}

@@ -2,9 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 
 import pandas as pd
+
+from pgmpy_brain.exceptions import listing, warn
 
 # In order of trust: a single letter in the middle of a name may be something else.
 _SIDES = [
@@ -35,6 +37,25 @@ def pair_sides(names: Iterable[Hashable]) -> dict[Hashable, list[Hashable]]:
     return dict(groups)
 
 
+def warn_unpaired(groups: Mapping[Hashable, list[Hashable]]) -> None:
+    """Name the regions that have a side and yet stay alone. A near match is never guessed at."""
+    alone = [name for name, *others in groups.values() if not others and any(side.search(str(name)) for side in _SIDES)]
+    if alone:
+        warn(
+            f"No single region of the other side has the same name as {listing(alone, 12)}, so each stays one-sided. "
+            "To pair two, give them names that differ only in the side."
+        )
+
+
+def sum_groups(volumes: pd.DataFrame, groups: Mapping[Hashable, list[Hashable]]) -> pd.DataFrame:
+    """Add up the columns of each group from `pair_sides`."""
+    sums = {
+        name: volumes[first] + volumes[others[0]] if others else volumes[first]
+        for name, (first, *others) in groups.items()
+    }
+    return pd.DataFrame(sums, volumes.index)
+
+
 def bilateral_sums(volumes: pd.DataFrame) -> pd.DataFrame:
     """Add each left region's volume to its right one's.
 
@@ -46,7 +67,8 @@ def bilateral_sums(volumes: pd.DataFrame) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        A pair is named without its side, and is missing where either side is. Other columns are kept as they are.
+        A pair is named without its side, and is missing where either side is. Other columns are kept as they are,
+        with a warning for those that have a side.
 
     Examples
     --------
@@ -55,7 +77,5 @@ def bilateral_sums(volumes: pd.DataFrame) -> pd.DataFrame:
     0      2900       21000
     """
     groups = pair_sides(volumes.columns)
-    sums = {
-        name: volumes[group[0]] + volumes[group[1]] if group[1:] else volumes[name] for name, group in groups.items()
-    }
-    return pd.DataFrame(sums, volumes.index)
+    warn_unpaired(groups)
+    return sum_groups(volumes, groups)

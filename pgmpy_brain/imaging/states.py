@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from pgmpy_brain.exceptions import InputError, check_known, listing
 from pgmpy_brain.tables.columns import MAX_STATES, numbers
 
-_STATES = {"high": ("intact", "lesioned"), "low": ("normal", "atrophic")}
+DEFAULT_STATES = {"high": ("intact", "lesioned"), "low": ("normal", "atrophic")}
 _RULE = re.compile(r"mean|median|(?P<number>[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?) *(?P<unit>%|sd)?")
 
 
@@ -70,9 +70,9 @@ class RegionStates(TransformerMixin, BaseEstimator):
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         """Learn the thresholds from a table of subjects x regions. ``y`` is ignored."""
-        check_known([self.damage], _STATES, "kind of damage")
+        check_known([self.damage], DEFAULT_STATES, "kind of damage")
         table, rules = _measurements(X), parse_thresholds(self.threshold)
-        spared, damaged = _STATES[self.damage]
+        spared, damaged = DEFAULT_STATES[self.damage]
         graded = [f"{damaged} {grade}" for grade in range(1, len(rules) + 1)] if rules[1:] else [damaged]
         self.states_ = [spared, *graded] if self.states is None else list(self.states)
         if not len(self.states_) == len(set(self.states_)) == len(rules) + 1:
@@ -140,6 +140,13 @@ def parse_thresholds(threshold: Any) -> list[re.Match[str]]:
     if not 0 < len(rules) < MAX_STATES:
         raise InputError(f"Give from 1 to {MAX_STATES - 1} thresholds, not {len(rules)}.")
     return rules
+
+
+def in_words(rule: re.Match[str]) -> str:
+    """Put one of the thresholds from `parse_thresholds` into a sentence."""
+    if not rule["number"]:
+        return f"the {rule[0]}"
+    return {"%": "percentile {}", "sd": "{} SD off the mean", None: "{}"}[rule["unit"]].format(rule["number"])
 
 
 def fewest_subjects(min_subjects: int | None, n_subjects: int) -> int:

@@ -3,13 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import TypeVar
 
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, listing, warn
-from pgmpy_brain.imaging.images import Frame, Source, describe
+from pgmpy_brain.imaging.images import Frame
 
 Item = TypeVar("Item")
 NO_ROW, NO_IMAGE = "no row in the table", "no image"
@@ -59,13 +58,6 @@ def join_subjects(
     }
     joined = {subject: images[named[subject]] for subject in table.index if subject in named}
     return joined, {reason: subjects for reason, subjects in left_out.items() if subjects}
-
-
-def order_note(images: Mapping[Hashable, Source]) -> str:
-    """Say, for the account of a study, which images went with the first and last rows."""
-    first, last = (Path(describe(list(images.values())[end])).name for end in (0, -1))
-    ends = "" if isinstance(next(iter(images.values())), Frame) else f", from {first} to {last}"
-    return f"Images were taken in the order of the table's rows{ends}."
 
 
 def _check_zeros(names: list[str], ids: Mapping[str, Hashable], found: Mapping[str, str]) -> None:

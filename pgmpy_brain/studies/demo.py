@@ -1,14 +1,15 @@
 """A simulated lesion study, from masks to the report, that needs no download."""
 
 from pgmpy_brain import simulate
+from pgmpy_brain.studies.account import Account
 from pgmpy_brain.studies.lesions import PAPER_THRESHOLD, lesion_study
-from pgmpy_brain.studies.measures import Cutting, MeasuredStudy
-from pgmpy_brain.studies.table import Design
+from pgmpy_brain.studies.measures import Cutting
+from pgmpy_brain.studies.table import Design, Study
 
 _N_SUBJECTS = 200
 
 
-def demo_study(seed: int = 0, n_jobs: int | None = None) -> MeasuredStudy:
+def demo_study(seed: int = 0, n_jobs: int | None = None) -> Study:
     """Simulate the paper's network in which two functions share a region, and cut its loads as the paper does."""
     truth = simulate.study("c", _N_SUBJECTS, seed=seed)
     functions = list(truth.blankets)
@@ -21,4 +22,4 @@ def demo_study(seed: int = 0, n_jobs: int | None = None) -> MeasuredStudy:
     ]
     design, cutting = Design(functions), Cutting([PAPER_THRESHOLD])
     sources = {"masks": "simulated on the MNI template", **vars(design), **vars(cutting)}
-    return lesion_study(masks, atlas, table, design, cutting, n_jobs=n_jobs, notes=notes, sources=sources)
+    return lesion_study(masks, atlas, table, design, cutting, Account(sources=sources, notes=notes), n_jobs=n_jobs)

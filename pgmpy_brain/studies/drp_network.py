@@ -1,10 +1,9 @@
 """From maps to a network: cuboids are found in some subjects, and weighed as evidence in the others."""
 
 from collections.abc import Hashable, Mapping
-from copy import copy
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import nibabel as nib
@@ -17,22 +16,22 @@ from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import Images
 from pgmpy_brain.imaging.drp.cells import Cells
 from pgmpy_brain.imaging.drp.estimator import DRP
-from pgmpy_brain.imaging.drp.regions import numbered, places
+from pgmpy_brain.imaging.drp.proposal import SCREEN, propose, split_subjects
+from pgmpy_brain.imaging.drp.regions import place_in_words
 from pgmpy_brain.imaging.drp.search import check_count
 from pgmpy_brain.imaging.drp.variables import as_table, matched, warn_left_out
-from pgmpy_brain.imaging.states import RegionStates, parse_thresholds
+from pgmpy_brain.imaging.states import RegionStates, in_words, parse_thresholds
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.storage.folder import staged
 from pgmpy_brain.structure.encoding import canonical
 from pgmpy_brain.studies import drp_output
+from pgmpy_brain.studies.account import Account, RecordedWarnings
 from pgmpy_brain.studies.analysis import analyse
-from pgmpy_brain.studies.measures import RecordedWarnings
-from pgmpy_brain.studies.table import Study
+from pgmpy_brain.studies.table import Study, assemble
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SCREEN: dict[str, Any] = {"correction": None, "alpha": 0.001}
 _FEW_SUBJECTS = 20
 _MOST_MISSING = 0.1
 
@@ -87,7 +86,9 @@ class DRPNetwork:
 
     def __repr__(self) -> str:
         found = drp_output.NO_CANDIDATE if self.model is None else self.model.summary()
-        return f"{_split_note(len(self.regions), len(self.discovery), len(self.confirmation))}\n{found}"
+        confirmed = self.regions[self.regions.index.isin(set().union(*self.markov_blankets.values()))]
+        where = [f"{name} is at {place_in_words(row)}" for name, row in confirmed.iterrows()]
+        return "\n".join([_split_note(len(self.regions), len(self.discovery), len(self.confirmation)), found, *where])
 
 
 def drp_network(
@@ -150,7 +151,7 @@ def drp_network(
     >>> bool(np.linalg.norm(confirmed - study.centre, axis=1).max() < 30)
     True
     """
-    settings, account = {"seed": seed, "damage": None, **model_parameters}, account or {}
+    settings, so_far = {"seed": seed, "damage": None, **model_parameters}, Account(**deepcopy(account or {}))
     check_count("max_regions", max_regions, 1, 1000)
     check_count("seed", seed, 0, 2**63 - 1)
     check_known(
@@ -161,41 +162,33 @@ def drp_network(
     states = None if threshold is None else _states(threshold)
     drp = DRP(**SCREEN, n_jobs=settings.get("n_jobs")) if drp is None else drp
     behaviours = as_table(functions, "function")
-    with RecordedWarnings() as warned:  # The report must say, for one, which side is left.
+    with RecordedWarnings(so_far):
         chosen, table, left_out = matched(maps, behaviours, covariates)
-        names, adjusted = list(behaviours.columns), list(table.columns[behaviours.shape[1] :])
-        cells = drp.read(chosen)
-
-        proposes = _split(cells, table[canonical(names)], discovery, seed)
-        if (~proposes).sum() < _FEW_SUBJECTS:
-            warn(
-                f"Only {(~proposes).sum()} subjects are left to confirm regions, so even a large effect may be missed."
-            )
-        cuboids, found_for = _candidates(cells.take(np.flatnonzero(proposes)), table[proposes], names, drp, max_regions)
-    tree = cells.reader.tree
-    labels = tree.cell_labels(cuboids)
-    regions = numbered(places(tree, cuboids, drp.atlas).assign(found_for=found_for))
-    regions["n_voxels"] = np.bincount(labels, tree.cell_sizes, len(cuboids) + 1)[1:].astype(int)
-    atlas = Atlas(tree.image(labels), dict(zip(regions["label"].tolist(), regions.index, strict=True)))
+        names, cells = list(behaviours.columns), drp.read(chosen)
+        proposes = split_subjects(cells, table[canonical(names)], discovery, seed)
+        if (n_left := (~proposes).sum()) < _FEW_SUBJECTS:
+            warn(f"Only {n_left} subjects are left to confirm regions, so even a large effect may be missed.")
+        proposers = cells.take(np.flatnonzero(proposes))
+        regions, atlas, labels = propose(proposers, table[proposes], canonical(names), drp, max_regions)
+    warn_left_out(left_out)
     means = cells.region_means(labels, regions.index.rename(None))
 
-    study = _confirmation(means[~proposes], table[~proposes], names, adjusted, states)
-    study.atlas, study.sources = atlas, {**account.get("sources", {}), "drp": drp_output.settings(drp)}
-    study.subjects_left_out = {**account.get("subjects_left_out", {}), **left_out}
-    study.subjects_left_out["used to propose regions"] = list(table.index[proposes])
-    study.notes = [_split_note(len(regions), proposes.sum(), (~proposes).sum()), drp_output.rule_note(drp)]
-    study.notes += account.get("notes", [])
-    study.sections += warned
-    if states is not None:
-        study.notes.append(f"Their means were cut into {listing(states.states or [])} at {threshold}.")
-    warn_left_out(left_out)
-    if out is None:
-        model = (
-            BrainBehaviorModel(names, study.regions, adjusted, **settings).fit(study.table) if study.regions else None
-        )
-    else:
+    split = _split_note(len(regions), proposes.sum(), n_left)
+    so_far.sources["drp"] = drp_output.settings(drp)
+    so_far.leave_out(left_out | {"used to propose regions": list(table.index[proposes])})
+    so_far.notes += [split, drp_output.rule_note(drp)]
+    study = replace(_confirmation(means[~proposes], table[~proposes], len(names), states, so_far), atlas=atlas)
+    model = None
+    if out is not None:
         with staged(out) as folder:
-            model = _saved(study, atlas, regions, means, settings, folder)
+            drp_output.write_cuboids(regions, atlas.image, means, folder)
+            if study.regions:
+                study.sections.append(drp_output.cuboid_section("Candidate cuboids", [split], regions, atlas.image))
+                model = analyse(study, settings, folder)
+            else:
+                drp_output.write_no_network(study, settings, folder)
+    elif study.regions:
+        model = BrainBehaviorModel(names, study.regions, study.covariates, **settings).fit(study.table)
     blankets = {name: set[Hashable]() for name in names} if model is None else model.markov_blankets_
     return DRPNetwork(blankets, model, regions, atlas, means, list(table.index[proposes]), list(study.table.index))
 
@@ -205,65 +198,20 @@ def _states(threshold: Any) -> RegionStates:
     return RegionStates(threshold, states=["low", "high"] if n_cuts == 1 else [f"level {n}" for n in range(n_cuts + 1)])
 
 
-def _split(cells: Cells, functions: pd.DataFrame, share: float, seed: int) -> np.ndarray:
-    """Mark the discovery subjects: every so many in the order of the functions, with ties in random order."""
-    ranks = [pd.factorize(column, sort=True)[0] for _, column in functions.items()]
-    ranks.sort(key=np.max, reverse=True)  # The last key leads, so groups are balanced before scores are.
-    random = np.random.default_rng(seed)
-    order = random.permutation(cells.canonical_order(*ranks))
-    order = order[np.lexsort([rank[order] for rank in ranks])]
-    proposes = np.empty(len(order), bool)
-    proposes[order] = np.diff(np.floor(random.random() + share * np.arange(len(order) + 1))) > 0
-    return proposes
-
-
-def _candidates(
-    cells: Cells, table: pd.DataFrame, functions: list[Hashable], drp: DRP, max_regions: int
-) -> tuple[np.ndarray, list[str]]:
-    """Pool the functions' cuboids. One whose cells all belong to smaller ones is dropped."""
-    found_for: dict[int, list[str]] = {}
-    for name in canonical(functions):
-        try:
-            fitted = copy(drp).fit(cells, table[name], table.drop(columns=functions))
-        except InputError as error:
-            raise InputError(f"For {name!r}, among the {len(table)} discovery subjects: {error}") from None
-        # A large cuboid that only just passed seldom passes again, while the part that carried it does.
-        for cuboid in pd.unique(np.column_stack([fitted.cuboids_, fitted.peaks_]).ravel())[:max_regions]:
-            found_for.setdefault(cuboid, []).append(str(name))
-    cuboids = np.array(list(found_for), int)
-    cuboids = cuboids[np.isin(np.arange(1, len(cuboids) + 1), cells.reader.tree.cell_labels(cuboids))]
-    return cuboids, ["; ".join(found_for[cuboid]) for cuboid in cuboids]
-
-
 def _confirmation(
-    means: pd.DataFrame,
-    variables: pd.DataFrame,
-    functions: list[Hashable],
-    covariates: list[Hashable],
-    states: RegionStates | None,
+    means: pd.DataFrame, variables: pd.DataFrame, n_functions: int, states: RegionStates | None, account: Account
 ) -> Study:
-    for name in means.columns.intersection(variables.columns):
-        raise InputError(f"{name!r} names both a cuboid and a function or covariate. Give the latter another name.")
     # The model uses only subjects who have every region, so a patchy one would cost the others their subjects.
     patchy = means.columns[means.isna().mean() > _MOST_MISSING]
-    measures = means.drop(columns=patchy)
-    regions = measures if states is None or measures.empty else clone(states).fit_transform(measures)
+    regions = measures = means.drop(columns=patchy)
+    if states is not None and not measures.empty:
+        regions = clone(states).fit_transform(measures)
+        cuts = " and ".join(map(in_words, parse_thresholds(states.threshold)))
+        account.notes.append(f"Each cuboid's mean was cut at {cuts}, into the states {listing(states.states or [])}.")
     reasons = {"often missing": list(patchy), "untestable": list(measures.columns.difference(regions.columns))}
-    study = Study(pd.concat([regions, variables], axis=1), functions, list(regions.columns), covariates)
-    study.columns_left_out = {reason: names for reason, names in reasons.items() if names}
-    study.measures, study.states = measures[regions.columns], states
-    return study
-
-
-def _saved(
-    study: Study, atlas: Atlas, regions: pd.DataFrame, means: pd.DataFrame, settings: Mapping[str, Any], folder: Path
-) -> BrainBehaviorModel | None:
-    drp_output.write_cuboids(regions, atlas.image, means, folder)
-    if not study.regions:
-        drp_output.write_no_network(study, settings, folder)
-        return None
-    study.sections.append(drp_output.cuboid_section("Candidate cuboids", study.notes[:1], regions, atlas.image))
-    return analyse(study, settings, folder)
+    account.columns_left_out |= {reason: names for reason, names in reasons.items() if names}
+    study = assemble(regions, variables, n_functions, account)
+    return replace(study, measures=measures[regions.columns], states=states)
 
 
 def _split_note(n_regions: int, n_discovery: int, n_confirmation: int) -> str:

@@ -15,12 +15,13 @@ from pgmpy_brain.report.brain import plot_cuboids
 from pgmpy_brain.report.page import write_page
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.storage.results import versions, write_json
+from pgmpy_brain.studies.account import Account
 from pgmpy_brain.studies.table import Study
 from pgmpy_brain.tables.writing import write_table
 
 NO_CANDIDATE = "No region was found: there was no candidate to test."
 _TESTS = {
-    "t": "a t-test (an F-test for more than two groups)",
+    "t": "a linear model's t- or F-test",
     "ranksum": "a rank test",
     "pearson": "Pearson's correlation",
     "chi2": "a chi-square test",
@@ -76,12 +77,11 @@ def cuboid_section(title: str, text: list[str], regions: pd.DataFrame, labels: n
 
 def write_no_network(study: Study, parameters: Mapping[str, Any], folder: Path) -> None:
     """Write the results of a network study in which nothing was proposed."""
-    account = {name: getattr(study, name) for name in ("sources", "subjects_left_out", "columns_left_out", "notes")}
+    account = study.record()
     results = {"n_subjects": len(study.table), "markov_blankets": {name: [] for name in study.functions}}
     write_json(results | {"study": account, "settings": parameters, "versions": versions()}, folder / "results.json")
     write_table(pd.DataFrame(columns=study.functions).rename_axis("region"), folder / "inclusion.tsv")
-    warned = [text for section in study.sections for text in section.warnings]
-    write_page(folder, "Regions and functions", [NO_CANDIDATE], [], " ".join(study.notes), warnings=warned)
+    write_page(folder, "Regions and functions", [NO_CANDIDATE], [], " ".join(study.notes), warnings=account["warnings"])
 
 
 def write_partition(
@@ -89,7 +89,7 @@ def write_partition(
     function: Hashable,
     means: pd.DataFrame,
     scores: CrossValidation | None,
-    account: Mapping[str, Any],
+    account: Account,
     folder: Path,
 ) -> None:
     """Write a fitted DRP's tables, images, results.json and report."""
@@ -99,14 +99,14 @@ def write_partition(
     results = {name: getattr(drp, f"{name}_") for name in counts} | {"function": function, "cross_validation": None}
     results["regions"] = drp.regions_.reset_index().to_dict("records")
 
-    outcome, extent, *_ = drp.summary().splitlines()
-    finding, sections, methods = [f"{function}: {outcome}.", f"{extent.strip()}."], [], [rule_note(drp)]
+    outcome, extent, effect, *_ = (line.strip() for line in drp.summary().splitlines())
+    finding, sections, methods = [f"{function}: {outcome}.", f"{extent}."], [], [rule_note(drp)]
     if not drp.correction:
         finding.append("Without correction, noise alone gives dozens of regions.")
-    if covariates := account["sources"]["covariates"]:
+    if covariates := account.sources["covariates"]:
         methods.append(f"Tests were adjusted for {', '.join(covariates)}.")
     if len(drp.regions_):
-        text = [_effect_note(drp), "Effects are overestimates, since the cuboids were chosen for being large ones."]
+        text = [f"Here {effect}.", "Effects are overestimates, since the cuboids were chosen for having large ones."]
         sections.append(cuboid_section("Cuboids", text, drp.regions_, drp.label_image_))
     if scores is not None:
         write_table(scores.by_group, folder / "accuracy.tsv")
@@ -115,21 +115,17 @@ def write_partition(
         results["cross_validation"] = numbers | {"by_group": scores.by_group.to_dict("index")}
         total, groups = repr(scores).splitlines()
         finding.append(f"{total}.")
-        sections.append(Section("Accuracy", [f"{groups.strip()}."], tables=[(scores.by_group, "With 95% intervals.")]))
+        sections.append(
+            Section("Accuracy", [f"Accuracy {groups.strip()}."], tables=[(scores.by_group, "With 95% intervals.")])
+        )
         methods.append(
             f"A pocket perceptron was cross-validated in {len(scores.n_regions)} folds, with the cuboids and their "
             "scaling found anew in each."
         )
-    if left_out := account["subjects_left_out"]:
+    if left_out := account.subjects_left_out:
         text = [f"{reason}: {', '.join(map(str, subjects))}" for reason, subjects in left_out.items()]
         sections.append(Section("Subjects left out", text))
-    write_json(results | {"study": account, "settings": settings(drp), "versions": versions()}, folder / "results.json")
-    paragraph = " ".join([*methods, *account["notes"]])
-    write_page(folder, "Regions that discriminate", finding, sections, paragraph, warnings=account["warnings"])
-
-
-def _effect_note(drp: DRP) -> str:
-    if drp.classes_ is None:
-        return "An effect is the change in the cuboid's mean for one unit of the score."
-    other = drp.classes_[1] if len(drp.classes_) == 2 else "the group that differs most"
-    return f"An effect is the cuboid's mean in {other} minus that in {drp.classes_[0]}."
+    results |= {"study": account.record(), "settings": settings(drp), "versions": versions()}
+    write_json(results, folder / "results.json")
+    paragraph = " ".join([*account.notes, *methods])
+    write_page(folder, "Regions that discriminate", finding, [*sections, *account.sections], paragraph)

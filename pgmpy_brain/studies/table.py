@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, listing, warn
+from pgmpy_brain.storage.folder import staged
+from pgmpy_brain.studies.account import Account, RecordedWarnings
 from pgmpy_brain.tables.columns import check_spelling, is_site_name, why_not_a_variable
 from pgmpy_brain.tables.conditions import define, matching, where
 from pgmpy_brain.tables.reading import read_table
+from pgmpy_brain.tables.writing import write_table
 
 if TYPE_CHECKING:
     from nibabel import Nifti1Image
 
     from pgmpy_brain.imaging import Atlas, RegionStates
-    from pgmpy_brain.report.sections import Section
 
 _NO_REGION = re.compile(r"age([ _.-].*)?|sex|gender|m/f|educ(ation)?|hand(edness)?|race|lesion[ _.-]?vol(ume)?", re.I)
 
@@ -34,31 +36,38 @@ class Design:
 
 
 @dataclass
-class Study:
+class Study(Account):
     """A table that is ready for the model, with the account of how it was made."""
 
     table: pd.DataFrame
     functions: list[Hashable]
     regions: list[Hashable]
     covariates: list[Hashable]
-    subjects_left_out: dict[str, list[Hashable]] = field(default_factory=dict)  # by reason
-    columns_left_out: dict[str, list[Hashable]] = field(default_factory=dict)  # by reason
-    notes: list[str] = field(default_factory=list)  # sentences for the summary and the methods paragraph
-    sources: Mapping[str, Any] = field(default_factory=dict)  # files and options, for results.json
     damage: str | None = "high"
     atlas: "Atlas | None" = None  # whose names are the regions, for brain maps
+    template: Path | None = None  # the T1 in whose space the atlas lies, where that is not MNI152
     overlap: "Nifti1Image | None" = None  # how many subjects have each voxel lesioned
     measures: pd.DataFrame | None = None  # the loads or volumes that ``states`` cut into the table's regions
     states: "RegionStates | None" = None  # unfitted, so that cross-validation can refit it
-    sections: "list[Section]" = field(default_factory=list)  # further parts of the report
+
+    def run(self, settings: Mapping[str, Any], out: Path) -> str:
+        """Analyse the study into the folder ``out``, and give the summary."""
+        with staged(out) as folder:
+            # The model and the figures take seconds to import, which a mistake in the inputs should not wait for.
+            from pgmpy_brain.studies.analysis import analyse
+
+            for name, table in self.tables.items():
+                write_table(table, folder / name)
+            if self.overlap is not None:
+                self.overlap.to_filename(folder / "lesion_overlap.nii.gz")
+            return self.summary(analyse(self, settings, folder).summary())
 
 
-def behaviour(table: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, set[str], dict[str, list[Hashable]]]:
-    """Give the functions and covariates of the chosen subjects, the columns they came from, and who was left out."""
-    left_out = {}
+def behaviour(table: pd.DataFrame, design: Design, account: Account) -> tuple[pd.DataFrame, set[str]]:
+    """Give the functions and covariates of the chosen subjects, and the columns that they came from."""
     for text in design.where:
         kept = where(table, [text])
-        left_out[f"does not meet {text}"] = list(table.index.difference(kept.index, sort=False))
+        account.leave_out({f"does not meet {text}": table.index.difference(kept.index, sort=False)})
         table = kept
     defined = [define(table, text) for text in (*design.functions, *design.covariates)]
     variables = pd.concat([column for column, _ in defined], axis=1)
@@ -71,27 +80,26 @@ def behaviour(table: pd.DataFrame, design: Design) -> tuple[pd.DataFrame, set[st
                 f"{column.name!r} is made from {source!r}, so with that as a covariate nothing is left for a region "
                 "to explain. Analyse it in a run without that covariate."
             )
-    return variables, {source for _, source in defined}, {reason: ids for reason, ids in left_out.items() if ids}
+    return variables, {source for _, source in defined}
 
 
-def assemble(regions: pd.DataFrame, variables: pd.DataFrame, design: Design, **account: Any) -> Study:
-    """Put regions beside the output of `behaviour`, for its subjects."""
+def assemble(regions: pd.DataFrame, variables: pd.DataFrame, n_functions: int, account: Account) -> Study:
+    """Put regions beside the output of `behaviour`, for its subjects. The study shares the account's lists."""
     for name in regions.columns.intersection(variables.columns):
         raise InputError(f"{name!r} names both a region and a function or covariate. Give the latter another name.")
-    names, n_functions = list(variables.columns), len(design.functions)
+    names = list(variables.columns)
     table = pd.concat([regions.loc[variables.index], variables], axis=1)
     for _, column in table.items():
         check_spelling(column)
-    return Study(table, names[:n_functions], list(regions.columns), names[n_functions:], **account)
+    return Study(table, names[:n_functions], list(regions.columns), names[n_functions:], **vars(account))
 
 
 def table_study(path: Path, design: Design) -> Study:
     """Read a table whose other columns are regions, unless they are IDs, dates, free text or empty."""
-    table = read_table(path, design.id_column)
-    variables, sources, subjects_left_out = behaviour(table, design)
+    table, account = read_table(path, design.id_column), Account(sources={"table": path.name, **vars(design)})
+    variables, sources = behaviour(table, design, account)
     names = [name for name in table.columns if name not in sources]
     choosers = {define(table, text)[1] for text in design.where}
-    columns_left_out: dict[str, list[Hashable]] = {}
     if design.regions:
         names = matching(names, design.regions)
     for name in [] if design.regions else list(names):
@@ -100,9 +108,11 @@ def table_study(path: Path, design: Design) -> Study:
             reason = "used to choose subjects"
         if reason:
             names.remove(name)
-            columns_left_out.setdefault(reason, []).append(name)
+            account.columns_left_out.setdefault(reason, []).append(name)
     doubtful = [name for name in names if _NO_REGION.fullmatch(name) or is_site_name(name)]
     if doubtful and not design.regions:
-        warn(f"Analysed as regions: {listing(doubtful)}. Adjust with --covariate, or choose regions with --regions.")
-    account = {"subjects_left_out": subjects_left_out, "columns_left_out": columns_left_out}
-    return assemble(table[names], variables, design, sources={"table": path.name, **vars(design)}, **account)
+        with RecordedWarnings(account):
+            warn(
+                f"Analysed as regions: {listing(doubtful)}. Adjust with --covariate, or choose regions with --regions."
+            )
+    return assemble(table[names], variables, len(design.functions), account)

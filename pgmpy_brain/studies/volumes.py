@@ -1,48 +1,24 @@
-"""Regional volumes, from tables, FreeSurfer or images, and a table of behaviours as a study."""
+"""Regional volumes and behaviours as a study: which columns are regions, and their correction for head size."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging import anatomy
-from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.cohorts import cohort, is_image_name
-from pgmpy_brain.imaging.freesurfer import read_volume_table, stats_folders
-from pgmpy_brain.imaging.sides import bilateral_sums, pair_sides
-from pgmpy_brain.imaging.subjects import join_subjects, order_note
-from pgmpy_brain.imaging.volumes import correct_for_icv, regional_volumes
-from pgmpy_brain.studies.measures import (
-    Cutting,
-    MeasuredStudy,
-    RecordedWarnings,
-    Registration,
-    complete,
-    leave_out,
-    measured_study,
-)
-from pgmpy_brain.studies.table import Design, behaviour
+from pgmpy_brain.imaging.sides import pair_sides, sum_groups, warn_unpaired
+from pgmpy_brain.imaging.volumes import correct_for_icv
+from pgmpy_brain.studies.account import Account, RecordedWarnings
+from pgmpy_brain.studies.cohort import Registration, file_names
+from pgmpy_brain.studies.measures import Cutting, measured_study
+from pgmpy_brain.studies.table import Design, Study, behaviour
+from pgmpy_brain.studies.volume_files import VolumeFiles, read_volumes
 from pgmpy_brain.tables.columns import numbers, why_not_a_variable
 from pgmpy_brain.tables.conditions import condition, define, matching
-from pgmpy_brain.tables.reading import read_table
 
 UNRECOGNISED = "not recognised as a brain region (name it with --regions)"
-
-
-@dataclass(frozen=True)
-class VolumeFiles:
-    """Where the volumes and behaviours are. With ``tissue``, the sources are native-space scans."""
-
-    sources: Sequence[str]
-    behavior: Path | None = None
-    atlas: str | None = None
-    labels: Path | None = None
-    parcellation: str = "aparc"
-    tissue: str | None = None
-    in_order: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,18 +31,6 @@ class Preparation:
     controls: str | None = None
 
 
-@dataclass
-class _Volumes:
-    """The measures beside the behaviours, both indexed by subject ID."""
-
-    measures: pd.DataFrame
-    table: pd.DataFrame
-    from_images: bool = False
-    atlas: Atlas | None = None
-    account: dict[str, Any] = field(default_factory=dict)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-
-
 def volume_study(
     files: VolumeFiles,
     design: Design,
@@ -74,110 +38,39 @@ def volume_study(
     preparation: Preparation,
     registration: Registration,
     n_jobs: int | None = None,
-) -> MeasuredStudy:
+) -> Study:
     """Read the files of the ``volumes`` command. A region is damaged where its volume is low."""
-    with RecordedWarnings() as warned:
-        first = Path(files.sources[0])
-        in_tables = bool(stats_folders(first)) if first.is_dir() else first.is_file() and not is_image_name(first.name)
-        read = _from_tables(files, design) if in_tables else _from_images(files, design, registration, n_jobs)
+    named = file_names(behavior=files.behavior, atlas=files.atlas, labels=files.labels, template=registration.template)
+    sources = {"volumes": listing(Path(source).name for source in files.sources), **named}
+    account = Account(sources=sources | vars(design) | vars(cutting) | vars(preparation))
+    with RecordedWarnings(account):
+        also_named = list(filter(None, [preparation.icv, preparation.controls]))
+        read = read_volumes(files, design, also_named, registration, account, n_jobs)
         # The behaviours may be defined on either table, and the volumes' own column gives way to the other's.
         table = read.table.join(read.measures.drop(columns=read.table.columns, errors="ignore"))
-        account = {"subjects_left_out": {}, "columns_left_out": {}, "notes": [], "sections": [], **read.account}
-        variables, used, unmet = behaviour(table, design)
-        leave_out(account["subjects_left_out"], unmet)
-        variables = complete(variables, account["subjects_left_out"])
+        variables, used = behaviour(table, design, account)
+        variables = account.complete(variables)
 
-        icv = _icv_column(table, preparation, used, account["notes"])
+        account.sources["icv"] = icv = _icv_column(table, preparation, used)
         choosers = {define(table, text)[1] for text in (*design.where, *filter(None, [preparation.controls]))}
-        volumes = _regions(read, variables.index, design, preparation, {*used, icv}, choosers, account)
-        needed = volumes if icv is None else volumes.join(table[icv])
-        subjects = complete(needed, account["subjects_left_out"]).index
+        measures = read.measures.loc[variables.index].drop(columns=[*used, icv], errors="ignore")
+        groups = _regions(measures, design, preparation.sum_sides, choosers, read.from_images, account)
+        volumes = sum_groups(_checked(measures[[name for group in groups.values() for name in group]]), groups)
+        subjects = account.complete(volumes if icv is None else volumes.join(table[icv])).index
         volumes, variables, table = volumes.loc[subjects], variables.loc[subjects], table.loc[subjects]
-        volumes = _corrected(volumes, None if icv is None else table[icv], preparation.icv_method, account["notes"])
+        volumes = _corrected(volumes, None if icv is None else table[icv], preparation.icv_method, account.notes)
+        account.tables["volumes.tsv"] = volumes
 
         controls = None
         if preparation.controls:
             controls = list(subjects[condition(table, preparation.controls).fillna(False).astype(bool)])
         states = cutting.states("median", damage="low", controls=controls)
         atlas = read.atlas.merge_sides() if read.atlas and preparation.sum_sides else read.atlas
-        study, cut = measured_study(volumes, variables, design, cutting, states, atlas=atlas, **account)
-    named = {
-        "behavior": files.behavior,
-        "atlas": files.atlas,
-        "labels": files.labels,
-        "template": registration.template,
-    }
-    study.sources = {
-        "volumes": listing(Path(source).name for source in files.sources),
-        **{name: Path(path).name for name, path in named.items() if path},
-        **{**vars(design), **vars(cutting), **vars(preparation), "icv": icv},
-    }
-    study.sections += warned
-    return MeasuredStudy(study, {"volumes.tsv": volumes, "states.tsv": cut, **read.tables})
+        study = measured_study(volumes, variables, design, cutting, states, account)
+    return replace(study, atlas=atlas, template=registration.template)
 
 
-def _from_tables(files: VolumeFiles, design: Design) -> _Volumes:
-    if files.atlas or files.labels or files.tissue or files.in_order:
-        raise InputError(
-            f"{files.sources[0]} holds volumes already. --atlas, --labels, --native and --in-order are for images."
-        )
-    tables = [read_volume_table(Path(source), design.id_column, files.parcellation) for source in files.sources]
-    measures = tables[0]
-    for source, table in zip(files.sources, tables, strict=True):
-        if table.index.name == "row" and (tables[1:] or files.behavior):
-            raise InputError(f"{source} has no column of subject IDs. Call it participant_id, or name it with --id.")
-    for source, table in zip(files.sources[1:], tables[1:], strict=True):
-        ours, theirs = measures.align(table, join="inner")
-        if len(clash := ours.columns[((ours != theirs) & ours.notna() & theirs.notna()).any()]):
-            raise InputError(f"{source} disagrees with an earlier table on {listing(clash)}. Rename or remove one.")
-        order = {
-            "index": measures.index.union(table.index, sort=False),
-            "columns": measures.columns.union(table.columns, sort=False),
-        }
-        measures = measures.combine_first(table).reindex(**order)
-    if files.behavior is None:
-        check_known(filter(None, [design.id_column]), [measures.index.name, *measures.columns])
-        return _Volumes(measures, measures)
-    table = read_table(files.behavior, design.id_column)
-    rows, left_out = join_subjects({subject: subject for subject in measures.index}, table, absent="no volumes")
-    table = table.loc[list(rows)]
-    measures = measures.loc[list(rows.values())].set_axis(table.index)
-    return _Volumes(measures, table, account={"subjects_left_out": left_out})
-
-
-def _from_images(files: VolumeFiles, design: Design, registration: Registration, n_jobs: int | None) -> _Volumes:
-    atlas = None if files.atlas is None else Atlas.load(files.atlas, files.labels)
-    images = cohort(files.sources if files.sources[1:] else files.sources[0], but=atlas.image if atlas else None)
-    if files.behavior is None:
-        raise InputError("Images hold no behaviours. Give a table of them with --behavior.")
-    table = read_table(files.behavior, design.id_column)
-    notes = [order_note(images)] if files.in_order else []
-    images, left_out = join_subjects(images, table, in_order=files.in_order)
-    account: dict[str, Any] = {"subjects_left_out": left_out, "notes": notes}
-    tables = {}
-    if files.tissue is None:
-        measures = regional_volumes(images, atlas, None if atlas else files.labels, n_jobs)
-        notes.append("Volumes were " + ("summed from tissue-density maps." if atlas else "counted in label images."))
-    elif atlas is None:
-        raise InputError("Scans have no regions of their own. Give an atlas in the template's space with --atlas.")
-    else:
-        from pgmpy_brain.studies.native import native_volumes
-
-        # Registration takes minutes a scan, so a mistake in the design has to show first.
-        variables, _, unmet = behaviour(
-            table.loc[list(images)].assign(**dict.fromkeys({"ICV"} - {*table}, 1.0)), design
-        )
-        leave_out(left_out, unmet)
-        scans = {subject: images[subject] for subject in complete(variables, left_out).index}
-        measures, native = native_volumes(scans, atlas, **asdict(registration), n_jobs=n_jobs, tissue=files.tissue)
-        measures, tables["registration.tsv"] = measures.assign(ICV=native.icv), native.quality
-        leave_out(left_out, native.subjects_left_out)
-        account |= {"notes": [*notes, *native.notes], "sections": [native.section]}
-    table = table.loc[list(measures.index)]
-    return _Volumes(measures.set_axis(table.index), table, True, atlas, account, tables)
-
-
-def _icv_column(table: pd.DataFrame, preparation: Preparation, used: set[str], notes: list[str]) -> str | None:
+def _icv_column(table: pd.DataFrame, preparation: Preparation, used: set[str]) -> str | None:
     if preparation.icv_method == "none":
         return None
     if preparation.icv is not None:
@@ -190,42 +83,44 @@ def _icv_column(table: pd.DataFrame, preparation: Preparation, used: set[str], n
 
 
 def _regions(
-    read: _Volumes,
-    subjects: pd.Index,
-    design: Design,
-    preparation: Preparation,
-    used: set[Any],
-    choosers: set[str],
-    account: dict[str, Any],
-) -> pd.DataFrame:
-    """Choose the columns that are regions, and sum their sides."""
-    measures = read.measures.loc[subjects].drop(columns=list(used), errors="ignore")
-    groups = pair_sides(measures.columns) if preparation.sum_sides else {name: [name] for name in measures.columns}
+    measures: pd.DataFrame, design: Design, sum_sides: bool, choosers: set[str], from_images: bool, account: Account
+) -> dict[Hashable, list[Hashable]]:
+    """Choose the regions, and give the one or two columns that make up each."""
+    groups = pair_sides(measures.columns) if sum_sides else {name: [name] for name in measures.columns}
     for pattern in design.regions:
         if pattern in measures.columns and pattern not in groups:
             raise InputError(f"{pattern!r} is summed with its other side. Leave out the side, or add --separate-sides.")
-    kept = []
+    kept = {}
     for name in matching(list(groups), design.regions) if design.regions else groups:
         own, reason = measures[groups[name]], anatomy.why_not_atrophy(name)
         if name in design.regions:
             if reason:
                 warn(f"{name!r} is {reason}, yet was analysed as asked: its low values count as damage.")
-            kept.append(name)
+            kept[name] = groups[name]
             continue
         if own.isna().any(axis=1).mean() > 0.5:
             reason = reason or "missing in most subjects"
         elif choosers.intersection(groups[name]):
             reason = reason or "used to choose subjects"
-        elif not read.from_images:
+        elif not from_images:
             known = design.regions or any(map(anatomy.is_structure, groups[name]))
             reason = reason or _why_no_volume(own.iloc[:, 0]) or (None if known else UNRECOGNISED)
         if reason:
-            account["columns_left_out"].setdefault(reason, []).append(name)
+            account.columns_left_out.setdefault(reason, []).append(name)
         else:
-            kept.append(name)
+            kept[name] = groups[name]
     if not kept:
         raise InputError(f"None of {listing(groups)} was recognised as a regional volume. Name them with --regions.")
-    volumes = measures[[column for name in kept for column in groups[name]]].apply(numbers).astype(float)
+    if sum_sides:
+        warn_unpaired(kept)
+    if any(group[1:] for group in kept.values()):
+        account.notes.append("Left and right were summed.")
+    return kept
+
+
+def _checked(columns: pd.DataFrame) -> pd.DataFrame:
+    """Give the columns as numbers, and speak up about codes for a missing value."""
+    volumes = columns.apply(numbers).astype(float)
     if len(negative := volumes.columns[(volumes < 0).any() & (volumes > 0).mean().gt(0.8)]):
         subject = volumes[negative[0]].idxmin()
         raise InputError(f"Subject {subject} has a negative {negative[0]!r}. Empty the cell of a missing value.")
@@ -237,9 +132,7 @@ def _regions(
             f"{listing(names, 3)} is exactly 0 in {listing(subjects, 3)}, which counts as severe atrophy. "
             "If the measurement failed, empty that cell or leave the subject out."
         )
-    if any(groups[name][1:] for name in kept):
-        account["notes"].append("Left and right were summed.")
-    return bilateral_sums(volumes).set_axis(kept, axis=1) if preparation.sum_sides else volumes
+    return volumes
 
 
 def _why_no_volume(column: pd.Series) -> str | None:

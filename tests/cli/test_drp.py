@@ -38,6 +38,7 @@ def results(out):
 def test_maps_and_groups_give_regions_labels_and_accuracy(folder, tmp_path):
     done = run(folder, tmp_path, "--function", "group", "--covariate", "age", "--atlas", folder / "atlas.nii")
     assert done.exit_code == 0 and "accuracy" in done.output and "sub-05" in done.output
+    assert "in the group 'patient' minus that in 'control'" in done.output
     regions, labels = pd.read_csv(tmp_path / "regions.tsv", sep="\t"), nib.load(tmp_path / "labels.nii.gz").get_fdata()
     assert regions["n_voxels"].tolist() == [(labels == label).sum() for label in regions["label"]]
     assert regions["anatomy"][0] == 1 and regions["effect"][0] > 0

@@ -1,6 +1,8 @@
 """The commands that start from images or volumes."""
 
 import json
+import subprocess
+import sys
 from types import SimpleNamespace
 from unittest.mock import create_autospec
 
@@ -15,10 +17,12 @@ from pgmpy_brain.cli import main
 from pgmpy_brain.imaging import regional_volumes
 from pgmpy_brain.imaging.images import as_image
 from pgmpy_brain.report.sections import Section
-from pgmpy_brain.studies import measures, native
-from pgmpy_brain.studies.measures import Cutting, Registration
-from pgmpy_brain.studies.table import Design
-from pgmpy_brain.studies.volumes import UNRECOGNISED, Preparation, VolumeFiles, volume_study
+from pgmpy_brain.studies import native, volume_files
+from pgmpy_brain.studies.cohort import Registration
+from pgmpy_brain.studies.measures import Cutting
+from pgmpy_brain.studies.table import Design, Study
+from pgmpy_brain.studies.volume_files import VolumeFiles
+from pgmpy_brain.studies.volumes import UNRECOGNISED, Preparation, volume_study
 
 N = 60
 IDS = [f"sub-{number}" for number in range(1, N + 1)]
@@ -46,10 +50,10 @@ def planned(monkeypatch, tmp_path):
 
     def plan(*arguments):
         seen = []
-        monkeypatch.setattr(measures.MeasuredStudy, "run", lambda self, *_: seen.append(self))
+        monkeypatch.setattr(Study, "run", lambda self, *_: seen.append(self))
         result = CliRunner().invoke(main, [*map(str, arguments), "--out", str(tmp_path)], catch_exceptions=False)
         assert result.exit_code == 0, result.output
-        return seen[0].study, seen[0].tables
+        return seen[0], seen[0].tables
 
     return plan
 
@@ -131,7 +135,9 @@ def test_scans_are_registered_only_for_those_analysed(cohort, planned, monkeypat
     asked = {}
     monkeypatch.setattr(native, "native_lesions", create_autospec(native.native_lesions))
     native.native_lesions.side_effect = lambda scans, masks, **_: asked.update(masks) or registered(masks)
-    study, tables = planned("lesions", *cohort.files, "--function", "score", "--scans", cohort.folder)
+    registering = ["--scans", cohort.folder, "--template", cohort.folder / "atlas.nii.gz"]
+    study, tables = planned("lesions", *cohort.files, "--function", "score", *registering)
+    assert study.template == cohort.folder / "atlas.nii.gz"
     assert (set(asked), set(study.table.index)) == (set(IDS[1:]), set(IDS[2:]))
     assert (study.subjects_left_out["failed"], study.sections[0].title) == (["sub-2"], "QC")
     assert "registration.tsv" in tables
@@ -143,7 +149,7 @@ def test_native_volumes_are_divided_by_their_own_icv(cohort, planned, monkeypatc
         return regional_volumes(found.images, atlas), found
 
     monkeypatch.setattr(native, "native_volumes", create_autospec(native.native_volumes, side_effect=measure))
-    study, _ = planned("volumes", *cohort.files, "--function", "score", "--native")
+    study, _ = planned("volumes", *cohort.files, "--function", "score", "--native", "--where", "ICV>1.5")
     assert study.table["Thalamus"].to_dict() == pytest.approx((cohort.counts[2][1:] / 2).to_dict())
 
 
@@ -228,7 +234,7 @@ def test_oasis_states_equal_the_published_preparation(real_data, tmp_path):
     expected = pd.read_csv(real_data / "oasis1/elderly_states.csv").iloc[:, :10]
     files = VolumeFiles([real_data / "oasis1/oasis1_aseg_cdr.csv"])
     design = Design(["Dementia=CDR>=0.5"], where=["Age>=60"])
-    study = volume_study(files, design, Cutting(["median"]), Preparation("eTIV"), Registration(tmp_path)).study
+    study = volume_study(files, design, Cutting(["median"]), Preparation("eTIV"), Registration(tmp_path))
     assert study.table[expected.columns].to_numpy().tolist() == expected.to_numpy().tolist()
     assert len(study.regions) == 17
 
@@ -264,3 +270,49 @@ def test_a_volume_of_zero_is_pointed_out(planned, tmp_path):
     table.to_csv(tmp_path / "volumes.csv")
     study, _ = planned("volumes", tmp_path / "volumes.csv", "--function", "score", "--icv-method", "none")
     assert "'Right-Amygdala' is exactly 0 in 'sub-7'" in study.sections[0].warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [("1 Insla_L\n2 Insula_R\n3 A_L\n4 A_R", "'Insla_L', 'Insula_R'"), ("1 AL\n2 AR\n3 BL\n4 BR", "found no pair")],
+)
+def test_sides_that_stay_apart_are_pointed_out(cohort, planned, tmp_path, labels, message):
+    (tmp_path / "labels.txt").write_text(labels)
+    options = ["--labels", tmp_path / "labels.txt", "--function", "score", "--merge-sides"]
+    study, _ = planned("lesions", *cohort.files, *options)
+    assert message in study.record()["warnings"][0]
+
+
+def test_only_a_one_sided_volume_that_is_analysed_is_pointed_out(sheet, planned):
+    assert "'lh_insula_thickness'" in planned("volumes", sheet[0], "--function", "memory")[0].record()["warnings"][0]
+    assert not planned("volumes", sheet[0], "--function", "memory", "--regions", "Hippo*")[0].record()["warnings"]
+
+
+@pytest.mark.parametrize("option", ["--covariate", "--regions", "--icv", "--controls"])
+def test_a_wrong_name_shows_before_volumes_are_measured(cohort, tmp_path, monkeypatch, option):
+    monkeypatch.setattr(volume_files, "regional_volumes", lambda *_: pytest.fail("The maps were read."))
+    assert "'Thalamos'" in refusal(
+        tmp_path / "out", "volumes", *cohort.files, "--function", "score", option, "Thalamos"
+    )
+
+
+def test_a_region_of_label_images_can_be_a_covariate(cohort, planned, tmp_path):
+    for number, subject in enumerate(IDS):
+        labels = np.repeat([1, 2, 3], [1 + number, 70 - number, 1 + number % 7]).astype(np.uint8)
+        as_image(labels[:, None, None], np.eye(4)).to_filename(tmp_path / f"{subject}.nii")
+    study, _ = planned("volumes", tmp_path, *cohort.files[3:], "--function", "score", "--covariate", "Thalamus")
+    assert study.table["Thalamus"].to_dict() == {name: 1 + number % 7 for number, name in enumerate(IDS) if number}
+
+
+def test_the_model_and_the_figures_are_not_imported_for_a_mistake(cohort):
+    table, wrong = str(cohort.files[-1]), ["--function", "scor"]
+    calls = [[name, *map(str, cohort.files), *wrong] for name in ("lesions", "volumes", "drp")]
+    script = f"""
+import sys
+from click.testing import CliRunner
+from pgmpy_brain.cli import main
+for call in {[*calls, ["table", table, *wrong]]!r}:
+    assert "Did you mean 'score'" in CliRunner().invoke(main, call).output, call
+assert not {{"matplotlib", "nilearn", "pgmpy.models"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

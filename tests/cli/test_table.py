@@ -8,6 +8,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_brain import read_table, simulate
 from pgmpy_brain.cli import main
+from pgmpy_brain.structure.parent_sets import MAX_PARENTS
 
 NAMES = {"R1": "=left, <b>é</b>", "R2": "right $x$ lobe", "Fa": "naming (%)", "Fb": "Fb"}
 STATES = ["not damaged", "lésé, <1>"]
@@ -54,7 +55,7 @@ def test_results_keep_every_name_and_a_failed_run_leaves_them_whole(file, tmp_pa
         (["--function", "fb"], "no column 'fb'"),
         (["--function", "Fb", "--regions", "hippo*"], "no region that matches 'hippo*'"),
         (["--function", "Fb", "--regions", "scan"], "'scan' looks like an ID"),
-        (["--function", "Fb", "--max-indegree", "99"], "from 0 to 8"),
+        (["--function", "Fb", "--max-indegree", "99"], f"0<=x<={MAX_PARENTS}"),
         ([], "--function"),
     ],
 )

@@ -144,11 +144,19 @@ def fake_fetcher(monkeypatch):
     ],
 )
 def test_sides(left, right, merged):
-    atlas = Atlas.load(image(1, 2, 3, 4, 0), {1: right, 2: "cleft", 3: left, 4: "Left only"}).merge_sides()
+    with pytest.warns(BrainWarning, match="same name as 'Left only', so"):
+        atlas = Atlas.load(image(1, 2, 3, 4, 0), {1: right, 2: "cleft", 3: left, 4: "Left only"}).merge_sides()
     assert atlas.names == {1: merged, 2: "cleft", 4: "Left only"}
     assert voxels(atlas.image).ravel().tolist() == [1, 2, 1, 4, 0]
 
 
+def test_a_misspelt_side_is_named_and_not_guessed():
+    volumes = pd.DataFrame({"anteior left": [1], "anterior right": [2], "Pons": [3]})
+    with pytest.warns(BrainWarning, match="as 'anteior left', 'anterior right', so"):
+        pd.testing.assert_frame_equal(bilateral_sums(volumes), volumes)
+
+
+@pytest.mark.filterwarnings("error")
 def test_a_sum_needs_both_sides_and_overwrites_nothing():
     sums = bilateral_sums(pd.DataFrame({"Left-A": [1, 1], "Right-A": [2, np.nan], "A": [7, 7]}))
     np.testing.assert_equal(sums.to_dict("list"), {"A (left + right)": [3, np.nan], "A": [7, 7]})

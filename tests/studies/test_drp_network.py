@@ -37,6 +37,7 @@ def test_each_function_gets_its_own_place_from_subjects_who_did_not_choose_it():
         assert found.means.loc["s07", region] == pytest.approx(maps["s07"].get_fdata()[labels == row["label"]].mean())
         assert row["n_voxels"] == (labels == row["label"]).sum()
     assert found.plot().axes
+    assert all(f"{region} is at (" in repr(found) for region in found.markov_blankets["Fa"])
 
     again = drp_network(dict(reversed(maps.items())), FUNCTIONS[["Fb", "Fa"]], **QUICK)
     assert again.markov_blankets == found.markov_blankets and set(again.discovery) == set(found.discovery)

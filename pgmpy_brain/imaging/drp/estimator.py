@@ -10,11 +10,11 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from pgmpy_brain.exceptions import InputError, check_known, listing, warn
+from pgmpy_brain.exceptions import InputError, check_known, warn
 from pgmpy_brain.imaging.cohorts import Images, cohort
 from pgmpy_brain.imaging.drp.cells import Cells, read_cells
 from pgmpy_brain.imaging.drp.pocket import PocketPerceptron
-from pgmpy_brain.imaging.drp.regions import ranked_regions
+from pgmpy_brain.imaging.drp.regions import place_in_words, ranked_regions
 from pgmpy_brain.imaging.drp.search import MAX_PERMUTATIONS, Rule, check_count, partition
 from pgmpy_brain.imaging.drp.target import KINDS, Target, encode_target
 from pgmpy_brain.imaging.drp.tree import MAX_DEPTH
@@ -255,16 +255,22 @@ class DRP(TransformerMixin, BaseEstimator):
             n_found, f"{n_found} regions discriminate"
         )
         lines = [
-            f"{found} at {self.level}" + (f" (smallest corrected p = {self.p_value_:.2g})" if self.correction else ""),
+            f"{found} at {self.level}"
+            + (f" (p = {self.p_value_:.2g} for any effect at all)" if self.correction else ""),
             f"  {self.n_subjects_} subjects; {self.n_tests_:,} tests in place of {self.n_voxels_:,} voxels",
-            f"  groups: {listing(self.classes_)}" if self.classes_ else "  the target is a continuous score",
+            f"  {self._effect_in_words()}",
         ]
         for name, row in self.regions_.head(10).iterrows():
-            anatomy = f", {row['anatomy']}" if pd.notna(row.get("anatomy")) else ""
-            p = row["p_corrected" if self.correction else "p"]
-            place = f"({row['x']:.0f}, {row['y']:.0f}, {row['z']:.0f}) mm{anatomy}"
-            lines.append(f"  {name}: {place}; {row['n_voxels']:,.0f} voxels; effect {row['effect']:+.3g}; p = {p:.2g}")
+            p = f"corrected p = {row['p_corrected']:.2g}" if self.correction else f"p = {row['p']:.2g}"
+            lines.append(f"  {name}: {place_in_words(row)}; effect {row['effect']:+.3g}; {p}")
         return "\n".join(lines + [f"  and {n_found - 10} more"] * (n_found > 10))
+
+    def _effect_in_words(self) -> str:
+        if self.classes_ is None:
+            return "an effect is the change in the cuboid's mean for one unit of the score"
+        first, *others = (f"{str(group)!r}" for group in self.classes_)
+        other = f"whichever of {', '.join(others)} differs most" if others[1:] else f"the group {others[0]}"
+        return f"an effect is the cuboid's mean in {other} minus that in {first}"
 
     def _rule(self) -> Rule:
         """Check the parameters."""

@@ -44,6 +44,12 @@ def _centre(tree: Tree, box: Box) -> np.ndarray:
     return apply_affine(tree.affine, np.argwhere(tree.mask[box]).mean(axis=0) + [side.start for side in box])
 
 
+def place_in_words(region: pd.Series) -> str:
+    """Say where a row of the table lies."""
+    anatomy = f", {region['anatomy']}" if pd.notna(region.get("anatomy")) else ""
+    return f"({region['x']:z.0f}, {region['y']:z.0f}, {region['z']:z.0f}) mm{anatomy}; {region['n_voxels']:,.0f} voxels"
+
+
 def numbered(table: pd.DataFrame) -> pd.DataFrame:
     """Name the rows cuboid_1, cuboid_2, ..., and give each its value in the label image."""
     labels = np.arange(1, len(table) + 1)

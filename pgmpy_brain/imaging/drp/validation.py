@@ -59,10 +59,10 @@ class CrossValidation:
         low, high = self.interval
         text = f"Cross-validated accuracy: {self.accuracy:.1%} (95% interval {low:.0%} to {high:.0%}"
         text += f"; chance {self.chance:.0%}" + ("" if self.p_value is None else f"; p = {self.p_value:.2g}") + ")"
-        groups = ", ".join(f"{group} {accuracy:.1%}" for group, accuracy in self.by_group["accuracy"].items())
+        groups = ", ".join(f"{str(group)!r} {accuracy:.1%}" for group, accuracy in self.by_group["accuracy"].items())
         empty = self.n_regions.count(0)
         guessed = f"; {empty} of {len(self.n_regions)} folds found no region and guessed" if empty else ""
-        return f"{text}\n  {groups}{guessed}"
+        return f"{text}\n  by group: {groups}{guessed}"
 
 
 def leave_pair_out(labels: np.ndarray, seed: int) -> list[Split]:
