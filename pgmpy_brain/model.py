@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import networkx as nx
-import numpy as np
 import pandas as pd
-from pgmpy.factors.discrete import DiscreteFactor
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -18,20 +16,20 @@ from pgmpy_brain import report
 from pgmpy_brain.evidence.adjustment import compare_adjustment
 from pgmpy_brain.evidence.cross_prediction import cross_prediction
 from pgmpy_brain.evidence.dissociation import dissociation
-from pgmpy_brain.evidence.overlap import dice
+from pgmpy_brain.evidence.overlap import blanket_overlap
 from pgmpy_brain.evidence.query_interval import query_interval
 from pgmpy_brain.evidence.stability import stability
 from pgmpy_brain.evidence.thresholds import threshold_sweep
 from pgmpy_brain.exceptions import BrainWarning, InputError, check_known, warn
-from pgmpy_brain.network import prediction
+from pgmpy_brain.network.graph import edge_probabilities, reported_dag, sample_region_graph
 from pgmpy_brain.network.parameters import PSEUDO_COUNTS, fit_network
+from pgmpy_brain.network.prediction import predict, predict_proba
 from pgmpy_brain.network.query import query
 from pgmpy_brain.storage.folder import staged
 from pgmpy_brain.storage.results import write_results
 from pgmpy_brain.storage.saved_model import read_model
 from pgmpy_brain.structure.blanket import DEFAULT_ALPHA, Names, blanket_posterior, prepare_leaf, region_names
-from pgmpy_brain.structure.encoding import canonical
-from pgmpy_brain.structure.graph import GraphPosterior, as_dag, check_size, graph_posterior
+from pgmpy_brain.structure.graph import check_size
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.priors import DEFAULT_PRIOR, GraphPrior, Prior
 from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
@@ -157,9 +155,11 @@ class BrainBehaviorModel(BaseEstimator):
             raise InputError("Name at least one function. For a network without any, use GibbsSearch.")
         regions = region_names(table, functions, self.regions, covariates)
         used = complete_rows(table, [*regions, *covariates, *functions])
+        known = list(table.columns)
         if self.region_graph:
             check_size(len(regions))
-        GraphPrior(list(used.columns), functions, self.prior, self.expert_knowledge, None, list(table.columns))
+        # Built only to be checked, before any long work.
+        GraphPrior(list(used.columns), functions, self.prior, self.expert_knowledge, None, known)
         better: Any = self.higher_is_better
         better = better if isinstance(better, Mapping) else dict.fromkeys(functions, better)
         check_known(better, functions, "function")
@@ -175,27 +175,16 @@ class BrainBehaviorModel(BaseEstimator):
                 )
                 for name in functions
             }
-            untestable = set.intersection(*(set(posterior.untestable) for posterior in posteriors.values()))
-            testable = canonical([region for region in regions if region not in untestable])
-            graph = self._region_graph(used[testable], list(table.columns)) if self.region_graph and testable else None
+            graph = sample_region_graph(self, used[regions], posteriors.values(), known) if self.region_graph else None
         for warning in caught:
             warn(str(warning.message), warning.category)
 
         self.table_, self.regions_, self.region_graph_ = used, regions, graph
-        self.known_columns_, self.left_out_ = list(table.columns), list(table.index[~complete])
+        self.known_columns_, self.left_out_ = known, list(table.index[~complete])
         self.posteriors_ = {name: replace(found, n_left_out=len(self.left_out_)) for name, found in posteriors.items()}
         self.warnings_ = [str(warning.message) for warning in caught if issubclass(warning.category, BrainWarning)]
         self._derive()
         return self
-
-    def _region_graph(self, table: pd.DataFrame, known: list[Hashable]) -> GraphPosterior:
-        # A regression score is a choice about the functions. Regions keep the score that their own types call for.
-        method = None if self.scoring_method in ("gaussian", "logistic") else self.scoring_method
-        columns = encode_for(method, table)
-        prior = GraphPrior(columns.names, (), self.prior, self.expert_knowledge, self.max_indegree, known)
-        return graph_posterior(
-            columns, method, prior, self.max_indegree, self.seed, self.n_jobs, max_moves=self.max_moves
-        )
 
     def _derive(self) -> None:
         """Set the attributes that follow from the table and the posteriors."""
@@ -206,18 +195,8 @@ class BrainBehaviorModel(BaseEstimator):
         effects = pd.concat({name: found.effects for name, found in posteriors.items()}, names=["function"])
         self.effects_ = effects.reset_index()
         self.diagnostics_: Diagnostics | None = graph.diagnostics if graph else None
-
-        edges, probabilities = list(graph.best_edges) if graph else [], pd.DataFrame(0.0, names, names)
-        probabilities.loc[self.regions_, self.regions_] = np.where(np.eye(len(self.regions_)), 0.0, np.nan)
-        if graph:
-            probabilities.loc[graph.edge_probabilities.index, graph.edge_probabilities.columns] = (
-                graph.edge_probabilities
-            )
-        for name, found in posteriors.items():
-            probabilities.loc[self.regions_, name] = found.inclusion
-            probabilities.loc[list(found.covariates), name] = 1.0
-            edges += [(parent, name) for parent in (*canonical(found.blanket), *found.covariates)]
-        self.edge_probabilities_, self.causal_graph_ = probabilities, as_dag(names, edges)
+        self.edge_probabilities_ = edge_probabilities(names, posteriors, graph)
+        self.causal_graph_ = reported_dag(names, posteriors, graph)
         self.adjacency_matrix_ = nx.to_pandas_adjacency(self.causal_graph_, weight=None, dtype=int)
         self._network: Any = None
 
@@ -232,9 +211,13 @@ class BrainBehaviorModel(BaseEstimator):
         return self._network
 
     # Each takes the model as its first argument, and is documented beside its logic.
+    blanket_overlap = blanket_overlap
     compare_adjustment = compare_adjustment
     cross_prediction = cross_prediction
     dissociation = dissociation
+    predict = predict
+    predict_proba = predict_proba
+    query = query
     query_interval = query_interval
     stability = stability
     threshold_sweep = threshold_sweep
@@ -252,80 +235,6 @@ class BrainBehaviorModel(BaseEstimator):
         """Fit the blankets again on the same subjects, with other regions or parameters."""
         names = self.regions_ if regions is None else list(regions.columns)
         return clone(self).set_params(regions=names, region_graph=False, **changes).fit(self._known_table(regions))
-
-    def query(self, variables: Names, evidence: Mapping[Hashable, Any] | None = None) -> DiscreteFactor:
-        """Ask a discrete network a question, by pgmpy's variable elimination.
-
-        Parameters
-        ----------
-        variables : hashable or list
-            What to ask about.
-        evidence : dict, optional
-            The known state of other variables.
-
-        Returns
-        -------
-        pgmpy.factors.discrete.DiscreteFactor
-            Their joint distribution. A query that would need more than 1 GB is refused before it starts.
-        """
-        network, names, evidence = self.network_, as_names(variables), evidence or {}
-        if not self.region_graph and not self._screened_off(names, evidence):
-            raise InputError(
-                "Without the region graph, a query must ask about functions and give all their parents as evidence. "
-                "Fit with region_graph=True."
-            )
-        return query(network, names, evidence)
-
-    def _screened_off(self, names: list[Hashable], evidence: Mapping[Hashable, Any]) -> bool:
-        return all(name in self.posteriors_ and evidence.keys() >= set(self.causal_graph_.pred[name]) for name in names)
-
-    def blanket_overlap(self, first: Hashable, second: Hashable) -> float:
-        """Give the Dice overlap of two functions' blankets: 0 if disjoint, 1 if the same, NaN if both are empty."""
-        check_is_fitted(self)
-        check_known([first, second], self.markov_blankets_, "function")
-        return dice(self.markov_blankets_[first], self.markov_blankets_[second])
-
-    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Predict every function for new subjects, from its blanket and covariates.
-
-        Parameters
-        ----------
-        table : pandas.DataFrame
-            One row a subject. A missing or unseen state is treated as unknown; a missing measurement gives NaN.
-
-        Returns
-        -------
-        pandas.DataFrame
-            A column for each function: its most probable state, or its expected value.
-        """
-        check_is_fitted(self)
-        predicted = {}
-        for name, found in self.posteriors_.items():
-            values = self._predicted(name, table)
-            if found.states is None:
-                predicted[name] = pd.Series(values[:, 0], table.index)
-            else:
-                states = pd.Series(list(found.states)).take(values.argmax(axis=1))
-                predicted[name] = states.set_axis(table.index).mask(np.isnan(values[:, 0]))
-        return pd.DataFrame(predicted, table.index)
-
-    def predict_proba(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Give new subjects' probabilities, in a column for each (function, state) of the discrete functions."""
-        check_is_fitted(self)
-        probabilities = {
-            name: pd.DataFrame(self._predicted(name, table), table.index, list(found.states))
-            for name, found in self.posteriors_.items()
-            if found.states
-        }
-        if not probabilities:
-            raise InputError("Every function is continuous, so there are no probabilities. Use predict.")
-        return pd.concat(probabilities, axis=1, names=["function", "state"])
-
-    def _predicted(self, function: Hashable, table: pd.DataFrame) -> np.ndarray:
-        leaf = self.leaf(function)
-        regions = sorted(leaf.columns.position[region] for region in self.markov_blankets_[function])
-        values = prediction.encode_like(leaf.columns, [*regions, *leaf.covariates], table)
-        return prediction.predict(leaf, regions, values, PSEUDO_COUNTS[self.parameters])
 
     def _known_table(self, regions: pd.DataFrame | None = None) -> pd.DataFrame:
         table = (

@@ -12,7 +12,7 @@ from scipy.stats import binomtest
 from pgmpy_brain.evidence.resampling import Rule, check_count, in_parallel, leaves_of, subject_order
 from pgmpy_brain.evidence.thresholds import Cutter
 from pgmpy_brain.network.parameters import PSEUDO_COUNTS
-from pgmpy_brain.network.prediction import predict
+from pgmpy_brain.network.prediction import predict_encoded
 from pgmpy_brain.structure.encoding import canonical
 from pgmpy_brain.structure.leaf.problem import Leaf
 
@@ -115,7 +115,7 @@ def _fold(
         values = leaves[target].columns.values[:, held_out]
         truth, discrete = values[leaf.child], leaf.columns.n_states[leaf.child]
         for source, blanket in enumerate([*blankets, ()]):
-            predicted = predict(leaf, blanket, values, pseudo_count)
+            predicted = predict_encoded(leaf, blanket, values, pseudo_count)
             losses[target, source] = predicted.argmax(axis=1) != truth if discrete else (predicted[:, 0] - truth) ** 2
     return losses, [len(blanket) for blanket in blankets]
 

@@ -8,7 +8,7 @@ import numpy as np
 from pgmpy_brain.evidence.resampling import subject_order
 from pgmpy_brain.evidence.sampled_networks import drawn_parents
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.network.prediction import predict
+from pgmpy_brain.network.prediction import predict_encoded
 from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.scores.design import regressors
 
@@ -49,7 +49,7 @@ class SampledRegressions:
         values = leaf.columns.values.copy()
         if self._known:
             self._match_evidence(values, {*regions, *leaf.covariates.tolist()}, rng)
-        return predict(leaf, regions, values).mean(axis=0)
+        return predict_encoded(leaf, regions, values).mean(axis=0)
 
     def _match_evidence(self, values: np.ndarray, parents: set[int], rng: np.random.Generator) -> None:
         n_states = self._leaf.columns.n_states

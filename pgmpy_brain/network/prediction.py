@@ -1,13 +1,15 @@
 """Predict a function from chosen regions and its covariates. Its blanket screens off everything else."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.special import softmax
+from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
-from pgmpy_brain.network.parameters import conditional, family_counts
+from pgmpy_brain.network.parameters import PSEUDO_COUNTS, conditional, family_counts
 from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.leaf.regression import Regression
@@ -15,8 +17,56 @@ from pgmpy_brain.structure.scores.choice import make_scorer
 from pgmpy_brain.structure.scores.design import Adjustment, may_saturate
 from pgmpy_brain.tables.columns import numbers
 
+if TYPE_CHECKING:
+    from pgmpy_brain.model import BrainBehaviorModel
 
-def encode_like(columns: Columns, rows: Sequence[int], table: pd.DataFrame) -> np.ndarray:
+
+def predict(model: "BrainBehaviorModel", table: pd.DataFrame) -> pd.DataFrame:
+    """Predict every function for new subjects, from its blanket and covariates.
+
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        One row a subject. A missing or unseen state is treated as unknown; a missing measurement gives NaN.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each function: its most probable state, or its expected value.
+    """
+    check_is_fitted(model)
+    predicted = {}
+    for name, found in model.posteriors_.items():
+        values = _predicted(model, name, table)
+        if found.states is None:
+            predicted[name] = pd.Series(values[:, 0], table.index)
+        else:
+            states = pd.Series(list(found.states)).take(values.argmax(axis=1))
+            predicted[name] = states.set_axis(table.index).mask(np.isnan(values[:, 0]))
+    return pd.DataFrame(predicted, table.index)
+
+
+def predict_proba(model: "BrainBehaviorModel", table: pd.DataFrame) -> pd.DataFrame:
+    """Give new subjects' probabilities, in a column for each (function, state) of the discrete functions."""
+    check_is_fitted(model)
+    probabilities = {
+        name: pd.DataFrame(_predicted(model, name, table), table.index, list(found.states))
+        for name, found in model.posteriors_.items()
+        if found.states
+    }
+    if not probabilities:
+        raise InputError("Every function is continuous, so there are no probabilities. Use predict.")
+    return pd.concat(probabilities, axis=1, names=["function", "state"])
+
+
+def _predicted(model: "BrainBehaviorModel", function: Hashable, table: pd.DataFrame) -> np.ndarray:
+    leaf = model.leaf(function)
+    regions = sorted(leaf.columns.position[region] for region in model.markov_blankets_[function])
+    values = _encode_like(leaf.columns, [*regions, *leaf.covariates], table)
+    return predict_encoded(leaf, regions, values, PSEUDO_COUNTS[model.parameters])
+
+
+def _encode_like(columns: Columns, rows: Sequence[int], table: pd.DataFrame) -> np.ndarray:
     """Encode these variables of new subjects as ``columns`` does. A missing value or an unseen state is NaN."""
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame with one row a subject, not {type(table).__name__}.")
@@ -35,7 +85,7 @@ def encode_like(columns: Columns, rows: Sequence[int], table: pd.DataFrame) -> n
     return values
 
 
-def predict(leaf: Leaf, regions: Sequence[int], values: np.ndarray, pseudo_count: float = 1.0) -> np.ndarray:
+def predict_encoded(leaf: Leaf, regions: Sequence[int], values: np.ndarray, pseudo_count: float = 1.0) -> np.ndarray:
     """Learn from ``leaf``'s subjects, and predict those in ``values``, which is laid out as ``leaf.columns.values``.
 
     Give a row a subject: the probability of each state, or in a single column the expected value.

@@ -15,7 +15,9 @@ from pgmpy_brain.network.parameters import PSEUDO_COUNTS, conditional, family_co
 from pgmpy_brain.report.finding import reported
 from pgmpy_brain.report.style import GREY, INK, PALE, PALETTE, WIDTH, Figure, colour_of, label, styled
 from pgmpy_brain.report.wording import probability, rounded
+from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
+from pgmpy_brain.structure.scores.choice import encode_for
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
@@ -72,10 +74,13 @@ def _parents_of(model: "BrainBehaviorModel", function: Hashable) -> list[Hashabl
     return [*reported(found), *found.covariates]
 
 
+def _encoded(model: "BrainBehaviorModel", names: list[Hashable]) -> Columns:
+    return encode_for(model.scoring_method, model.table_[names])
+
+
 def has_probability_table(model: "BrainBehaviorModel", function: Hashable) -> bool:
     """Say whether a function and all its parents have states."""
-    names = [function, *_parents_of(model, function)]
-    return bool(model.leaf(function).columns.select(names).n_states.all())
+    return bool(_encoded(model, [function, *_parents_of(model, function)]).n_states.all())
 
 
 @styled
@@ -107,8 +112,9 @@ def plot_probability_table(model: "BrainBehaviorModel", function: Hashable) -> F
         raise InputError(
             f"{function!r} or one of its parents is continuous, so it has no table. Use plot_blanket_data."
         )
-    parents, columns = _parents_of(model, function), model.leaf(function).columns
-    states, *given = (list(map(rounded, own or ())) for own in columns.select([function, *parents]).states)
+    parents = _parents_of(model, function)
+    columns = _encoded(model, [function, *parents])
+    states, *given = (list(map(rounded, own or ())) for own in columns.states)
     counts = family_counts(columns, function, parents).reshape(len(states), -1)
     totals = counts.sum(axis=0)
     kept = np.sort(np.argsort(-totals, kind="stable")[: min(MAX_ROWS, np.count_nonzero(totals))])
@@ -174,7 +180,7 @@ def plot_blanket_data(model: "BrainBehaviorModel", function: Hashable) -> Figure
     regions = reported(model.posteriors_[function])[:MAX_PANELS]
     if not regions:
         raise InputError(f"No region was found for {function!r}, so there is nothing to draw. Use plot_inclusion.")
-    columns, rng = model.leaf(function).columns.select([function, *regions]), np.random.default_rng(0)
+    columns, rng = _encoded(model, [function, *regions]), np.random.default_rng(0)
     columns = columns.sorted_subjects().take(rng.permutation(columns.n_subjects)[:_MAX_POINTS])
     spread = columns.values + (columns.n_states > 0)[:, None] * rng.uniform(-0.2, 0.2, columns.values.shape)
     n_rows = math.ceil(len(regions) / 3)

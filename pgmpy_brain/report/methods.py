@@ -1,12 +1,13 @@
 """The methods paragraph, written from the settings that a model was fitted with."""
 
 import platform
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from pgmpy_brain.report.wording import counted, joined
 from pgmpy_brain.structure.blanket import BlanketPosterior
+from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.scores.choice import DISCRETE_SCORES
 
 if TYPE_CHECKING:
@@ -34,9 +35,10 @@ def software() -> str:
 def methods(model: "BrainBehaviorModel", notes: Sequence[str]) -> str:
     """Describe the fit. ``notes`` say how the table was made."""
     left_out = f", after leaving out {len(model.left_out_):,} with missing values" if model.left_out_ else ""
+    leaves = {name: model.leaf(name) for name in model.posteriors_}
     scored: dict[str, list[object]] = {}
     for name, found in model.posteriors_.items():
-        scored.setdefault(_scoring(model, found), []).append(name)
+        scored.setdefault(_scoring(model, found, leaves[name]), []).append(name)
     sentences = [
         *notes,
         f"We related {joined(model.posteriors_, 100)} to {counted(len(model.regions_), 'region')} in "
@@ -44,9 +46,9 @@ def methods(model: "BrainBehaviorModel", notes: Sequence[str]) -> str:
         "children, so that its Markov blanket is its set of parents.",
         *(f"For {joined(names, 100)}, {how}." for how, names in scored.items()),
         *(["Prior knowledge constrained the edges."] if model.expert_knowledge is not None else []),
-        *_covariates(model),
+        *_covariates(leaves.values()),
         "A region's inclusion probability is the posterior probability of the sets that contain it.",
-        *_reporting(model),
+        *_reporting(model, leaves),
         *_effects(model),
         *_region_graph(model),
         f"The random seed was {model.seed}.",
@@ -54,8 +56,8 @@ def methods(model: "BrainBehaviorModel", notes: Sequence[str]) -> str:
     return " ".join(sentences)
 
 
-def _scoring(model: "BrainBehaviorModel", found: BlanketPosterior) -> str:
-    leaf, score = model.leaf(found.function), _score(model, found.scoring_method)
+def _scoring(model: "BrainBehaviorModel", found: BlanketPosterior, leaf: Leaf) -> str:
+    score = _score(model, found.scoring_method)
     if getattr(leaf.scorer, "curved", None):
         score += ", averaged over a straight and a square-root response to the regions' values"
     sets = f"up to {counted(found.max_indegree, 'region')}"
@@ -73,8 +75,8 @@ def _prior(model: "BrainBehaviorModel", name: str) -> str:
     return _PRIORS[name] if isinstance(model.prior, str) else "prior probabilities supplied for the edges"
 
 
-def _covariates(model: "BrainBehaviorModel") -> list[str]:
-    leaves = [model.leaf(name) for name, found in model.posteriors_.items() if found.covariates]
+def _covariates(leaves: Iterable[Leaf]) -> list[str]:
+    leaves = [leaf for leaf in leaves if len(leaf.covariates)]
     sentences = ["Permutations were within strata of subjects with similar covariates."] if leaves else []
     if not all(leaf.columns.n_states[leaf.covariates].all() for leaf in leaves):
         sentences.append(
@@ -97,7 +99,7 @@ def _effects(model: "BrainBehaviorModel") -> list[str]:
     return [sentence] if fits else []
 
 
-def _reporting(model: "BrainBehaviorModel") -> list[str]:
+def _reporting(model: "BrainBehaviorModel", leaves: Mapping[Hashable, Leaf]) -> list[str]:
     bars = joined((f"{found.bar:.2f} for {name}" for name, found in model.posteriors_.items()), 100)
     rule = (
         f"Regions were reported only if a permutation test of the Bayes factor of any region against none was "
@@ -113,7 +115,7 @@ def _reporting(model: "BrainBehaviorModel") -> list[str]:
     for name, found in model.posteriors_.items():
         if found.untestable:
             sentences.append(
-                f"Regions in which fewer than {model.leaf(name).min_subjects} subjects differed from the commonest "
+                f"Regions in which fewer than {leaves[name].min_subjects} subjects differed from the commonest "
                 f"value{', or that the covariates fixed,' if found.covariates else ''} were not tested "
                 f"({len(found.untestable):,} of {len(found.effects):,})."
             )

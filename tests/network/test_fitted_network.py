@@ -13,7 +13,7 @@ from sklearn.base import clone
 from pgmpy_brain import BrainBehaviorModel, InputError, blanket_posterior, read_table, simulate
 from pgmpy_brain.exceptions import BrainWarning
 from pgmpy_brain.network.parameters import fit_network
-from pgmpy_brain.network.query import query
+from pgmpy_brain.network.query import checked_query
 from pgmpy_brain.structure.encoding import encode
 from tests import oracles
 
@@ -65,8 +65,8 @@ def test_a_query_too_large_for_memory_is_refused():
     data = pd.DataFrame(np.random.default_rng(0).integers(0, 8, (200, 196)))
     network = fit_network(grid, encode(data, True), "posterior_mean")
     with pytest.raises(InputError, match="needs a factor of"):
-        query(network, [195], {})
-    assert query(network, [195], {194: 0, 181: 0}).values.sum() == pytest.approx(1)
+        checked_query(network, [195], {})
+    assert checked_query(network, [195], {194: 0, 181: 0}).values.sum() == pytest.approx(1)
 
 
 def test_query_mistakes_are_named(model, table):
@@ -82,7 +82,7 @@ def test_impossible_evidence_is_refused_under_maximum_likelihood():
     data = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 0, 1, 1], "c": [0, 1, 0, 1], "d": [0, 1, 1, 0]})
     network = fit_network(nx.DiGraph(["ab", "cb", "bd"]), encode(data), "mle")
     with pytest.raises(InputError, match="probability 0"):
-        query(network, ["c"], {"a": 0, "b": 1})
+        checked_query(network, ["c"], {"a": 0, "b": 1})
 
 
 def test_prediction_copes_with_no_parents_and_with_unseen_or_missing_states(model, table):
