@@ -4,11 +4,12 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import zip_longest
 from os import PathLike
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, check_known, listing
@@ -91,7 +92,9 @@ def _cells(path: Path) -> tuple[pd.DataFrame, str | None]:
 
 def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     lengths = cells.notna().sum(axis=1)
-    cells = cells.map(lambda cell: unguarded(cell.strip()) if isinstance(cell, str) else "")
+    codes, distinct = pd.factorize(cells.to_numpy().ravel())  # Most cells repeat. An absent one gets the code -1.
+    texts = np.array([*(unguarded(cell.strip()) for cell in distinct), ""], object)
+    cells = pd.DataFrame(texts[codes].reshape(cells.shape), cells.index, cells.columns, dtype=object)
     filled = cells != ""
     cells = cells.loc[filled.any(axis=1), filled.any(axis=0)]
     widths = filled.sum(axis=1)[cells.index]
@@ -132,14 +135,15 @@ def _indexed(table: pd.DataFrame, id_column: str | int | None) -> pd.DataFrame:
 def _typed(table: pd.DataFrame, delimiter: str | None) -> pd.DataFrame:
     """Parse the columns that hold only numbers. Where 1,234 or 1.234 reads both ways, the rest of the file decides."""
     table = table.astype(object).mask(table.isin(_MISSING))
-    marks = {name: _decimal_marks(column.dropna().unique()) for name, column in table.items()}
+    distinct = {name: column.dropna().unique().tolist() for name, column in table.items()}
+    marks = {name: _decimal_marks(cells) for name, cells in distinct.items()}
     in_use = {possible for possible in marks.values() if possible in (".", ",")}
     columns = {}
     for name, column in table.items():
         mark = marks[name]
         if mark == ".,":
-            mark = _settle(column.dropna(), in_use, delimiter)
-        if mark and re.search(f"[,{_SPACES}]" if mark == "." else ".", "".join(column.dropna())):
+            mark = _settle(name, distinct[name], in_use, delimiter)
+        if mark and re.search(f"[,{_SPACES}]" if mark == "." else ".", "".join(distinct[name])):
             column = column.str.replace(f"[^-+\\deE{mark}]", "", regex=True).str.replace(",", ".")
         columns[name] = pd.to_numeric(column) if mark else column.infer_objects()
     return pd.DataFrame(columns, table.index)
@@ -150,11 +154,11 @@ def _decimal_marks(cells: Sequence[str]) -> str:
     return "".join(mark for mark, number in _NUMBERS.items() if all(map(number.fullmatch, cells)))
 
 
-def _settle(column: pd.Series, in_use: set[str], delimiter: str | None) -> str:
-    marked = column[column.str.contains("[.,]")] if len(column) else column
-    if marked.empty:
+def _settle(name: Hashable, cells: Sequence[str], in_use: set[str], delimiter: str | None) -> str:
+    marked = next((cell for cell in cells if "." in cell or "," in cell), None)
+    if marked is None:
         return "."
-    seen = "." if "." in marked.iloc[0] else ","
+    seen = "." if "." in marked else ","
     if (seen, delimiter) in ((".", ","), (".", None), (",", ";")):
         return seen
     if len(in_use) == 1:
@@ -162,6 +166,6 @@ def _settle(column: pd.Series, in_use: set[str], delimiter: str | None) -> str:
     if (seen, delimiter) == (".", "\t"):
         return seen
     raise InputError(
-        f"In column {column.name!r}, {marked.iloc[0]!r} could be a decimal or a thousand. Save the table without "
+        f"In column {name!r}, {marked!r} could be a decimal or a thousand. Save the table without "
         "thousands separators, as xlsx or with commas between cells and decimal points."
     )
