@@ -27,7 +27,7 @@ def analyse(study: Study, settings: Mapping[str, Any], folder: Path) -> BrainBeh
     if study.atlas is not None:
         _write_maps(model, study.atlas, folder)
     sections = [*run_checks(study, model, folder), *study.sections]
-    write_report(folder, model, account, sections, study.atlas, study.overlap)
+    write_report(folder, model, account, sections, study.atlas, study.overlap, study.template)
     return model
 
 

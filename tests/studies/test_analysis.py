@@ -61,3 +61,12 @@ def test_a_warning_about_the_inputs_is_flagged_beside_the_finding(tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.index("before relying on this") < page.index("Figure 1.") < page.index("A mask is mirrored.")
     assert "<h2>Warnings of stroke" in page and "<h2>Inputs" not in page
+
+
+def test_the_report_is_drawn_on_the_studys_template(tmp_path):
+    image = nib.Nifti1Image(np.arange(1, 3, dtype=np.uint8).reshape(2, 1, 1), np.diag([10, 10, 10, 1]))
+    nib.Nifti1Image(np.ones((9, 9, 9), np.uint8), image.affine).to_filename(template := tmp_path / "own.nii")
+    atlas = Atlas.load(image, {1: "R1", 2: "R2"})
+    analyse(Study(simulate.study("a").table, ["Fa"], ["R1", "R2"], [], atlas=atlas, template=template), {}, tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "on the study&#39;s template" in page and "on the MNI template" not in page
