@@ -14,16 +14,22 @@ from pgmpy_brain import BrainBehaviorModel, report, simulate
 from pgmpy_brain.exceptions import BrainWarning
 from pgmpy_brain.imaging import Atlas
 
+SIZES = ((12, 100), (40, 100), (400, 1000))  # regions, subjects
+
 
 def run(quick: bool) -> Iterator[Row]:
-    for n_regions, n_subjects in [(12, 100)] if quick else [(12, 100), (40, 100), (400, 1000)]:
-        table = simulate.study("d", n_subjects, n_regions).table
-        with warnings.catch_warnings():  # Drawing costs the same however long the chains ran.
-            warnings.simplefilter("ignore", BrainWarning)
-            model = BrainBehaviorModel(["Fa", "Fb"], max_indegree=2, max_moves=100_000).fit(table)
-        with tempfile.TemporaryDirectory() as folder:
-            for name, work in _calls(model, Path(folder)).items():
-                yield Row(f"{name}, {n_regions} regions x {n_subjects:,}", duration(seconds(work, 2)))
+    times = [_times(*size) for size in SIZES[: 1 if quick else None]]
+    for name in times[0]:
+        yield Row(f"`{name}`", " / ".join(duration(taken[name]) for taken in times))
+
+
+def _times(n_regions: int, n_subjects: int) -> dict[str, float]:
+    table = simulate.study("d", n_subjects, n_regions).table
+    with warnings.catch_warnings():  # Drawing costs the same however long the chains ran.
+        warnings.simplefilter("ignore", BrainWarning)
+        model = BrainBehaviorModel(["Fa", "Fb"], max_indegree=2, max_moves=100_000).fit(table)
+    with tempfile.TemporaryDirectory() as folder:
+        return {name: seconds(work, 2) for name, work in _calls(model, Path(folder)).items()}
 
 
 def _calls(model: BrainBehaviorModel, folder: Path) -> dict[str, Callable[[], object]]:
@@ -37,7 +43,7 @@ def _calls(model: BrainBehaviorModel, folder: Path) -> dict[str, Callable[[], ob
 
     return dict(
         [
-            ("write_report with 1 mm brain figures", lambda: report.write_report(folder, model, {}, (), atlas, image)),
+            ("write_report", lambda: report.write_report(folder, model, {}, (), atlas, image)),
             ("summary_html", lambda: report.summary_html(model)),
             drawn(report.plot_inclusion, model),
             drawn(report.plot_network, model),

@@ -70,6 +70,7 @@ def calls(n_regions: int, n_subjects: int) -> dict[str, float]:
     table = simulate.study("d", n_subjects, n_regions).table
     model, regions = BrainBehaviorModel(FUNCTIONS).fit(table), table.drop(columns=FUNCTIONS)
     measures = regions + np.random.default_rng(0).normal(0, 0.1, regions.shape)
+    adjusted = BrainBehaviorModel(FUNCTIONS, covariates="R1", region_graph=False).fit(table)
     with tempfile.TemporaryDirectory() as folder:
         work = {
             "stability": model.stability,
@@ -77,17 +78,17 @@ def calls(n_regions: int, n_subjects: int) -> dict[str, float]:
             "threshold_sweep": lambda: model.threshold_sweep([0.3, 0.5, 0.7], measures, RegionStates()),
             "dissociation": lambda: model.dissociation(*FUNCTIONS, regions=("R1", "R2")),
             "query_interval": lambda: model.query_interval("Fa", {"R1": 1}),
+            "compare_adjustment": adjusted.compare_adjustment,
             "save": lambda: model.save(folder),
             "load": lambda: BrainBehaviorModel.load(folder),
         }
-        return {name: seconds(call, 1) for name, call in work.items()}
+        return {name: seconds(call, 2) for name, call in work.items()}
 
 
 def run(quick: bool) -> Iterator[Row]:
     yield from speed()
     yield from noise(40 if quick else 1000)
     yield from signal(10 if quick else 100)
-    sizes = SIZES[:2] if quick else SIZES
-    times, shapes = [calls(*size) for size in sizes], "; ".join(f"{d} x {n:,}" for d, n in sizes)
+    times = [calls(*size) for size in SIZES[: 2 if quick else None]]
     for name in times[0]:
-        yield Row(f"`{name}`, regions x subjects: {shapes}", "; ".join(duration(one[name]) for one in times))
+        yield Row(f"`{name}`", " / ".join(duration(taken[name]) for taken in times))
