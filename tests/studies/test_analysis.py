@@ -37,6 +37,7 @@ def test_the_checks_reach_the_report_and_the_tables(tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert model.dissociation("Fa", "Fb").conclusion in page
     assert "regions chosen for Fa and Fb improve prediction" in page
+    assert "Where regions vary together" in page and "damaged together" not in page
     assert "20 bootstrap samples" in page and "not run" not in page
     pd.testing.assert_frame_equal(read(tmp_path / "cross_prediction.tsv"), model.cross_prediction())
     assert list(read(tmp_path / "stability.tsv")["blanket"]) == ["R1", "R2"]
