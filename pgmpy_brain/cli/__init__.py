@@ -1,5 +1,7 @@
 """The command line. Commands import the library only once they run, so that --help is quick."""
 
+import atexit
+import gc
 import warnings
 from typing import Any
 
@@ -7,6 +9,7 @@ import click
 
 from pgmpy_brain.cli.demo import demo
 from pgmpy_brain.cli.drp import drp
+from pgmpy_brain.cli.interrupts import interruptible
 from pgmpy_brain.cli.lesions import lesions
 from pgmpy_brain.cli.table import table
 from pgmpy_brain.cli.volumes import volumes
@@ -16,7 +19,8 @@ from pgmpy_brain.exceptions import BrainWarning, InputError
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
         """Show a user's mistake, or a warning, as one line."""
-        with warnings.catch_warnings():
+        atexit.register(gc.freeze)  # Or Python spends up to a second collecting the libraries before it exits.
+        with interruptible(), warnings.catch_warnings():
             warnings.simplefilter("default", BrainWarning)
             warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
             try:
