@@ -79,7 +79,7 @@ def run_jobs(
 
 
 def _clear_leftovers(cache: Path) -> None:
-    """Remove the scratch folders of runs that were killed."""
+    """Remove the scratch folders of runs that were killed together with their guards."""
     for folder in cache.glob(f"{UNFINISHED}*"):
         with suppress(OSError):  # Another run may get there first.
             if time.time() - folder.stat().st_mtime > _ABANDONED:
@@ -96,10 +96,11 @@ class _Run(Generic[Tag]):
             log = stack.enter_context((self.folder / "log").open("wb"))
             search_path = os.pathsep.join(map(os.path.abspath, sys.path))
             environment = os.environ | dict.fromkeys(_THREAD_LIMITS, "1") | {"PYTHONPATH": search_path}
-            command = [sys.executable, "-m", f"{__package__}.worker"]
-            self.process = subprocess.Popen(command, cwd=self.folder, env=environment, stdout=log, stderr=log)
-            stack.callback(self.process.wait)
-            stack.callback(self.process.kill)
+            command = [sys.executable, "-m", f"{__package__}.guard"]
+            self.process = subprocess.Popen(
+                command, cwd=self.folder, env=environment, stdin=subprocess.PIPE, stdout=log, stderr=log
+            )
+            stack.callback(self.process.communicate, b"stop")
             self.cleanup = stack.pop_all()
 
     def finish(self) -> Path | InputError:

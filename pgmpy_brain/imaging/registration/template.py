@@ -8,7 +8,16 @@ from nibabel.affines import apply_affine, from_matvec, voxel_sizes
 from scipy import ndimage
 
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.imaging.images import Source, as_image, describe, load_image, resample, voxel_volume, voxels
+from pgmpy_brain.imaging.images import (
+    Source,
+    as_image,
+    describe,
+    empty_grid,
+    load_image,
+    resample,
+    voxel_volume,
+    voxels,
+)
 
 _MARGIN = 12  # mm around the brain, in which the warp can fade out
 _LITRES = (0.3, 2.6)  # from a newborn's brain to well past the MNI average, which is large
@@ -46,7 +55,7 @@ class Template:
         points = apply_affine(image.affine, np.argwhere(brain))
         low, high = points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN
         shape = np.ceil((high - low) / resolution).astype(int) + 1
-        grid = as_image(np.zeros(shape, np.uint8), from_matvec(np.eye(3) * resolution, low))
+        grid = empty_grid(tuple(shape), from_matvec(np.eye(3) * resolution, low))
         smooth = ndimage.gaussian_filter(values, 0.3 * resolution / voxel_sizes(image.affine))
         working = resample(as_image(smooth, image.affine), grid, linear=True)
         return cls(name, image, working, voxels(resample(as_image(brain, image.affine), grid, linear=True)) >= 0.5)

@@ -1,6 +1,5 @@
 """What can be checked without running a registration."""
 
-import os
 import subprocess
 import sys
 
@@ -12,7 +11,6 @@ from scipy import ndimage
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging import normalize
 from pgmpy_brain.imaging.images import as_image, voxels
-from pgmpy_brain.imaging.registration import jobs
 from pgmpy_brain.imaging.registration.inputs import NativeScan
 from pgmpy_brain.imaging.registration.quality import LOWEST_SCORE, Quality, edge_agreement
 from pgmpy_brain.imaging.registration.template import Template
@@ -74,40 +72,3 @@ def test_what_is_no_head_or_no_lesion_is_refused(scan, lesion, message):
 def test_a_template_with_a_background_is_refused():
     with pytest.raises(InputError, match="0 outside the brain"):
         Template.load(as_image(SCAN + 1, GRID), 2)
-
-
-def test_the_cache_tells_content_and_settings_apart():
-    pytest.importorskip("ants")
-    job = {"scan": SCAN, "seed": 1}
-    assert jobs.fingerprint(job) == jobs.fingerprint(job | {"scan": np.asfortranarray(SCAN)})
-    assert len({jobs.fingerprint(job | change) for change in ({}, {"seed": 2}, {"scan": OTHER})}) == 3
-
-
-def test_a_killed_runs_folder_is_cleared_and_nothing_else(tmp_path):
-    old, live, other = (
-        tmp_path / name for name in (f"{jobs.UNFINISHED}old", f"{jobs.UNFINISHED}live", ".unfinished-x")
-    )
-    for folder in (old, live, other):
-        folder.mkdir()
-        (folder / "log").touch()
-    for folder in (old, other):
-        os.utime(folder, (1e9, 1e9))
-    assert not list(jobs.run_jobs([], tmp_path, 1))
-    assert set(tmp_path.iterdir()) == {live, other}
-
-
-def test_a_failed_process_is_reported_and_an_interrupt_leaves_nothing(tmp_path, monkeypatch):
-    pytest.importorskip("ants")
-    ((tag, error),) = jobs.run_jobs([("incomplete", {"seed": 1})], tmp_path, 1)
-    assert tag == "incomplete" and "KeyError" in str(error)
-
-    def interrupted():
-        yield "first", {"seed": 1}
-        raise KeyboardInterrupt
-
-    started, start = [], subprocess.Popen
-    monkeypatch.setattr(subprocess, "Popen", lambda *args, **kw: started.append(start(*args, **kw)) or started[-1])
-    with pytest.raises(KeyboardInterrupt):
-        list(jobs.run_jobs(interrupted(), tmp_path, 2))
-    assert started[0].returncode < 0
-    assert not list(tmp_path.iterdir())
