@@ -8,7 +8,8 @@ import numpy as np
 from pgmpy_brain.evidence.resampling import subject_order
 from pgmpy_brain.evidence.sampled_networks import drawn_parents
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.network.prediction import predict_encoded
+from pgmpy_brain.network.parameters import PSEUDO_COUNTS
+from pgmpy_brain.network.prediction import predict_family
 from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.scores.design import regressors
 
@@ -39,25 +40,28 @@ class SampledRegressions:
         self._leaf, self._seed = leaf.take(subject_order({function: leaf})), model.seed
         rng = np.random.default_rng(model.seed)
         self._parents = drawn_parents(posterior.draws, posterior.effects.index, leaf.columns, n_draws, rng)
-        self._known = {leaf.columns.position[name]: value for name, value in known.items()}
+        self._known = known
 
     def __call__(self, number: int) -> np.ndarray:
         """Refit, and average the prediction over subjects who are made to match the evidence."""
-        rng, n = np.random.default_rng([self._seed, 1, number]), self._leaf.columns.n_subjects
-        leaf = self._leaf.take(rng.integers(n, size=n))
+        rng, leaf = np.random.default_rng([self._seed, 1, number]), self._leaf
         regions = sorted(row for row in self._parents[number].tolist() if row >= 0)
-        values = leaf.columns.values.copy()
-        if self._known:
-            self._match_evidence(values, {*regions, *leaf.covariates.tolist()}, rng)
-        return predict_encoded(leaf, regions, values).mean(axis=0)
+        family = [leaf.columns.names[row] for row in (leaf.child, *regions, *leaf.covariates)]
+        sample = leaf.columns.select(list(dict.fromkeys([*family, *self._known])))
+        sample = sample.take(rng.integers(sample.n_subjects, size=sample.n_subjects))
+        values = (self._matched(sample, rng) if self._known else sample.values)[: len(family)]
+        pseudo_count = PSEUDO_COUNTS["posterior_mean"]
+        return predict_family(sample.select(family), len(regions), leaf.method, values, pseudo_count).mean(axis=0)
 
-    def _match_evidence(self, values: np.ndarray, parents: set[int], rng: np.random.Generator) -> None:
-        n_states = self._leaf.columns.n_states
-        own = np.vstack([regressors(values[row], n_states[row]) for row in self._known])
-        wanted = np.vstack([regressors(np.array([value]), n_states[row]) for row, value in self._known.items()])
+    def _matched(self, sample: Columns, rng: np.random.Generator) -> np.ndarray:
+        """Give the sample's values, with the evidence put in and the other parents following it."""
+        values, n_states = sample.values.copy(), sample.n_states
+        known = {sample.position[name]: value for name, value in self._known.items()}
+        own = np.vstack([regressors(values[row], n_states[row]) for row in known])
+        wanted = np.vstack([regressors(np.array([value]), n_states[row]) for row, value in known.items()])
         scale = np.where(np.ptp(own, axis=1) > 0, own.std(axis=1), np.inf)[:, None]
         design, gap = (own - own.mean(axis=1, keepdims=True)) / scale, (wanted - own) / scale
-        for row in sorted(parents - self._known.keys()):
+        for row in sorted(range(1, len(values)) - known.keys()):
             terms = regressors(values[row], n_states[row])
             slopes = np.linalg.lstsq(design.T, terms.T)[0].T
             if n_states[row]:  # A state cannot be moved, so it is drawn with its fitted probability at the evidence.
@@ -66,4 +70,5 @@ class SampledRegressions:
                 values[row] = rng.choice(len(shares), values.shape[1], p=shares / shares.sum())
             else:
                 values[row] += (slopes @ gap)[0]
-        values[list(self._known)] = np.array(list(self._known.values()))[:, None]
+        values[list(known)] = np.array(list(known.values()))[:, None]
+        return values

@@ -1,7 +1,7 @@
 """Predict a function from chosen regions and its covariates. Its blanket screens off everything else."""
 
 from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -85,24 +85,28 @@ def _encode_like(columns: Columns, rows: Sequence[int], table: pd.DataFrame) -> 
     return values
 
 
-def predict_encoded(leaf: Leaf, regions: Sequence[int], values: np.ndarray, pseudo_count: float = 1.0) -> np.ndarray:
-    """Learn from ``leaf``'s subjects, and predict those in ``values``, which is laid out as ``leaf.columns.values``.
+def predict_encoded(leaf: Leaf, regions: Sequence[int], values: np.ndarray, pseudo_count: float) -> np.ndarray:
+    """Learn from ``leaf``'s subjects, and predict those in ``values``, which is laid out as ``leaf.columns.values``."""
+    rows = [leaf.child, *regions, *leaf.covariates]
+    family = leaf.columns.select([leaf.columns.names[row] for row in rows])
+    return predict_family(family, len(regions), leaf.method, values[rows], pseudo_count)
 
-    Give a row a subject: the probability of each state, or in a single column the expected value.
+
+def predict_family(family: Columns, n_regions: int, method: Any, values: np.ndarray, pseudo_count: float) -> np.ndarray:
+    """Predict the first variable of ``family`` from the others, which are its regions and then its covariates.
+
+    Give a row a subject of ``values``: the probability of each state, or in a single column the expected value.
     """
-    columns, parents = leaf.columns, [*regions, *leaf.covariates]
-    n_states = columns.n_states[leaf.child]
-    if n_states and columns.n_states[parents].all() and (n_states > 2 or leaf.method not in ("gaussian", "logistic")):
-        return _from_counts(columns, leaf.child, parents, values[parents], pseudo_count)
-    expected = _from_regression(leaf, list(regions), values)
+    n_states = family.n_states[0]
+    if family.n_states.all() and (n_states > 2 or method not in ("gaussian", "logistic")):
+        return _from_counts(family, values[1:], pseudo_count)
+    expected = _from_regression(family, n_regions, values)
     return np.column_stack([1 - expected, expected]) if n_states else expected[:, None]
 
 
-def _from_counts(
-    columns: Columns, child: int, parents: list[int], values: np.ndarray, pseudo_count: float
-) -> np.ndarray:
+def _from_counts(family: Columns, values: np.ndarray, pseudo_count: float) -> np.ndarray:
     """Look each subject up in the table of the parents that are known for them."""
-    counts = family_counts(columns, columns.names[child], [columns.names[row] for row in parents])
+    counts = family_counts(family, family.names[0], family.names[1:])
     probabilities, unknown = np.empty((values.shape[1], len(counts))), np.isnan(values.T)
     for pattern in set(map(tuple, unknown.tolist())):
         hidden = np.array(pattern, bool)
@@ -112,19 +116,18 @@ def _from_counts(
     return probabilities
 
 
-def _from_regression(leaf: Leaf, regions: list[int], values: np.ndarray) -> np.ndarray:
+def _from_regression(family: Columns, n_regions: int, values: np.ndarray) -> np.ndarray:
     """Average the straight and the saturating fit by their evidence. An unknown state counts as the commonest."""
-    columns, values = leaf.columns, values.copy()
-    for row in (*regions, *leaf.covariates):
-        if columns.n_states[row]:
-            values[row, np.isnan(values[row])] = np.bincount(columns.values[row].astype(int)).argmax()
-    adjustment, rows = Adjustment(columns, leaf.covariates), np.array(regions, np.int64)
-    straight = Regression(columns, leaf.child, regions, adjustment).predict(values)
-    if not len(curved := may_saturate(columns, rows)):
+    values = values.copy()
+    for row in np.flatnonzero(family.n_states):
+        values[row, np.isnan(values[row])] = np.bincount(family.values[row].astype(int)).argmax()
+    regions, covariates = np.arange(1, n_regions + 1), np.arange(n_regions + 1, len(values))
+    adjustment = Adjustment(family, covariates)
+    straight = Regression(family, 0, regions.tolist(), adjustment).predict(values)
+    if not len(curved := may_saturate(family, regions)):
         return straight
-    method = "logistic" if columns.n_states[leaf.child] else "gaussian"
-    shapes = make_scorer(method, columns, leaf.covariates, rows)
-    everyone = np.arange(len(rows), dtype=np.int16)[None]
-    evidence = [shape.score_sets(leaf.child, rows, everyone)[0] for shape in (shapes.straight, shapes.curved)]  # type: ignore[attr-defined]
-    bent = Regression(columns, leaf.child, regions, adjustment, curved.tolist()).predict(values)
+    shapes: Any = make_scorer("logistic" if family.n_states[0] else "gaussian", family, covariates, regions)
+    everyone = np.arange(n_regions, dtype=np.int16)[None]
+    evidence = [shape.score_sets(0, regions, everyone)[0] for shape in (shapes.straight, shapes.curved)]
+    bent = Regression(family, 0, regions.tolist(), adjustment, curved.tolist()).predict(values)
     return softmax(evidence) @ [straight, bent]
