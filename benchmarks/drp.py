@@ -12,6 +12,7 @@ import pandas as pd
 
 from benchmarks import drp_peers
 from benchmarks.harness import Row, duration, false_rate, process, race, real_data, seconds
+from benchmarks.imaging import cost, side_by_side
 from pgmpy_brain.exceptions import BrainWarning
 from pgmpy_brain.imaging import DRP, PocketPerceptron
 from pgmpy_brain.imaging.drp.cells import Cells
@@ -19,6 +20,7 @@ from pgmpy_brain.simulate.maps import MapStudy, activation_maps
 from pgmpy_brain.studies.drp_network import drp_network
 
 _FIRST_SEED = 50_000
+_SIZES = ((18, 4, 18), (18, 2, 180), (180, 2, 1800))  # maps, their mm, and the perceptron's subjects
 _GROUPS = np.repeat(["control", "patient"], 9)
 
 
@@ -130,36 +132,31 @@ def _speed(quick: bool) -> Iterator[Row]:
     theirs = seconds(lambda: permuted_ols(tested, voxels, n_perm=1000, random_state=0, n_jobs=1, verbose=0), 1)
     ours = seconds(lambda: DRP(n_jobs=1).fit(study.maps, study.groups))
     yield race("DRP.fit, 18 maps, 1,000 permutations, one job", ours, "nilearn permuted_ols", theirs, 25)
-
-    for n_each, resolution in [(9, 4), (9, 2), (90, 2)][: 1 if quick else 3]:
-        size, repeats = f"{2 * n_each} maps at {resolution} mm", 1 if n_each > 9 else 2
-        simulate = partial(activation_maps, n_each, n_each, 3, resolution=resolution)
-        study = simulate()
-        drp = DRP().fit(study.maps, study.groups)
-        works = {
-            "activation_maps": simulate,
-            "DRP.fit": partial(drp.fit, study.maps, study.groups),
-            "DRP.transform": partial(drp.transform, study.maps),
-            "DRP.cross_validate": partial(drp.cross_validate, study.maps, study.groups),
-            "drp_network": partial(drp_network, study.maps, study.groups),
-        }
-        with warnings.catch_warnings(action="ignore", category=BrainWarning):  # 18 subjects are few to split.
-            rows = [Row(f"{name}, {size}", duration(seconds(work, repeats))) for name, work in works.items()]
-        yield from rows
-        yield _command(study, size)
-    for n_subjects in (18, 180, 1800):
-        random = np.random.default_rng(0)
-        features, labels = random.standard_normal((n_subjects, 20)), np.arange(n_subjects) % 2
-        time_taken = seconds(partial(PocketPerceptron().fit, features, labels))
-        yield Row(f"PocketPerceptron.fit, {n_subjects:,} subjects x 20 features", duration(time_taken))
+    yield from side_by_side([_at_size(*size) for size in _SIZES[: 1 if quick else None]])
 
 
-def _command(study: MapStudy, size: str) -> Row:
+def _at_size(n_maps: int, resolution: int, n_subjects: int) -> dict[str, str]:
+    simulate = partial(activation_maps, n_maps // 2, n_maps // 2, 3, resolution=resolution)
+    study = simulate()
+    drp, features = DRP().fit(study.maps, study.groups), np.random.default_rng(0).standard_normal((n_subjects, 20))
+    works = {
+        "activation_maps": simulate,
+        "DRP.fit": partial(drp.fit, study.maps, study.groups),
+        "DRP.transform": partial(drp.transform, study.maps),
+        "DRP.cross_validate": partial(drp.cross_validate, study.maps, study.groups),
+        "drp_network": partial(drp_network, study.maps, study.groups),
+        "PocketPerceptron.fit": partial(PocketPerceptron().fit, features, np.arange(n_subjects) % 2),
+    }
+    with warnings.catch_warnings(action="ignore", category=BrainWarning):  # 18 subjects are few to split.
+        figures = {f"`{name}`": duration(seconds(work, 1 if n_maps > 18 else 2)) for name, work in works.items()}
+    return figures | {"`pgmpy-brain drp`": _command(study)}
+
+
+def _command(study: MapStudy) -> str:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for subject, image in study.maps.items():
             image.to_filename(folder / f"{subject}.nii")
         study.groups.to_csv(folder / "groups.csv")
         options = ("--behavior", folder / "groups.csv", "--function", "group", "--out", folder / "out")
-        time_taken, megabytes = process("-m", "pgmpy_brain", "drp", folder, *options)
-    return Row(f"pgmpy-brain drp, {size}", f"{duration(time_taken)}, {megabytes:.0f} MB")
+        return cost(*process("-m", "pgmpy_brain", "drp", folder, *options))

@@ -3,7 +3,7 @@
 import itertools
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -28,6 +28,7 @@ from pgmpy_brain.imaging import (
 )
 
 PAPER = {"a": (1, 0), "b": (1, 0.08), "c": (1, 0.13), "d": (0.83, 0.16)}  # Dice: median and IQR
+SIZES = ((20, 4), (100, 2), (1000, 1))  # subjects, and the mm of the atlas that is loaded and painted
 SETTINGS = {"default settings": {}, "the paper's settings": {"prior": "uniform", "rule": "best"}}
 
 
@@ -37,13 +38,17 @@ def run(quick: bool) -> Iterator[Row]:
         if data := real_data():
             yield from real_masks(data / "soop", quick)
             yield from examples(data, Path(folder), quick)
-        for n_subjects in (20,) if quick else (20, 100, 1000):
-            yield from at_size(n_subjects, Path(folder, str(n_subjects)))
-        yield Row("`demo`", _cost(*process("-m", "pgmpy_brain", "demo", "--out", Path(folder, "demo"))))
+        yield from side_by_side([at_size(*size, Path(folder, str(size[0]))) for size in SIZES[: 1 if quick else None]])
 
 
-def _cost(time_taken: float, megabytes: float) -> str:
+def cost(time_taken: float, megabytes: float) -> str:
     return f"{duration(time_taken)}, {megabytes:.0f} MB"
+
+
+def side_by_side(sizes: Sequence[Mapping[str, str]]) -> Iterator[Row]:
+    """Give a row for each thing measured, with its figure at every size."""
+    for what in sizes[0]:
+        yield Row(what, " / ".join(figures[what] for figures in sizes))
 
 
 def table_1(n_studies: int) -> Iterator[Row]:
@@ -97,17 +102,19 @@ def real_masks(soop: Path, quick: bool) -> Iterator[Row]:
 def examples(data: Path, out: Path, quick: bool) -> Iterator[Row]:
     design = ["--where", "Age>=60", "--regions", "Hippocampus", "--regions", "Amygdala", "--icv", "eTIV"]
     design += ["--function", "Dementia=CDR>=0.5", "--function", "Aging=Age>=78"]
-    cost = process("-m", "pgmpy_brain", "volumes", data / "oasis1/oasis1_aseg_cdr.csv", *design, "--out", out / "oasis")
-    yield Row("`volumes`, 188 OASIS subjects", _cost(*cost))
+    spent = process(
+        "-m", "pgmpy_brain", "volumes", data / "oasis1/oasis1_aseg_cdr.csv", *design, "--out", out / "oasis"
+    )
+    yield Row("`volumes`, 188 OASIS subjects", cost(*spent))
     if not quick:
         masks = data / "soop/NIfTI"
         files = ["--atlas", masks / "ArterialAtlas136.nii.gz", "--labels", masks / "ArterialAtlas136.txt"]
         files += ["--behavior", data / "soop/Scripts/participants.tsv", "--out", out / "soop"]
-        cost = process("-m", "pgmpy_brain", "lesions", masks, *files, "--function", "Severe=nihss>=10")
-        yield Row("`lesions`, 944 SOOP patients", _cost(*cost), "≤ 45 s", cost[0] <= 45)
+        spent = process("-m", "pgmpy_brain", "lesions", masks, *files, "--function", "Severe=nihss>=10")
+        yield Row("`lesions`, 944 SOOP patients", cost(*spent), "≤ 45 s", spent[0] <= 45)
 
 
-def at_size(n_subjects: int, folder: Path) -> Iterator[Row]:
+def at_size(n_subjects: int, resolution: int, folder: Path) -> dict[str, str]:
     """Time everything on a simulated cohort with 12 regions at 4 mm."""
     truth, atlas = (
         simulate.study("d", n_subjects, n_regions=12).table.rename("sub-{}".format),
@@ -137,17 +144,14 @@ def at_size(n_subjects: int, folder: Path) -> Iterator[Row]:
         "correct_for_icv": partial(correct_for_icv, volumes, icv),
         "RegionStates.fit_transform": partial(RegionStates(damage="low").fit_transform, volumes),
     }
-    for name, work in functions.items():
-        yield Row(f"`{name}`, {n_subjects:,} subjects", duration(seconds(work, 1)))
-    resolution = {20: 4, 100: 2, 1000: 1}[n_subjects]
+    figures = {f"`{name}`": duration(seconds(work, 1)) for name, work in functions.items()}
     path = folder / "fine.nii.gz"
     resample_img(atlas.image, np.eye(3) * resolution, interpolation="nearest").to_filename(path)
     painting = seconds(lambda: Atlas.load(path).merge_sides().paint({"1": 1.0}), 1)
-    yield Row(f"`Atlas.load`, `merge_sides` and `paint`, {resolution} mm", duration(painting))
+    figures["`Atlas.load`, `merge_sides` and `paint`"] = duration(painting)
 
     design = ["--behavior", folder / "scores.csv", "--function", "Fa", "--function", "Fb", "--out", folder / "out"]
     sources = {"lesions": [folder / "masks", "--atlas", folder / "atlas.nii.gz"], "volumes": [folder / "freesurfer"]}
     for command, source in sources.items():
-        yield Row(
-            f"`{command}`, {n_subjects:,} subjects", _cost(*process("-m", "pgmpy_brain", command, *source, *design))
-        )
+        figures[f"`pgmpy-brain {command}`"] = cost(*process("-m", "pgmpy_brain", command, *source, *design))
+    return figures
