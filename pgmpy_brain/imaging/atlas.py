@@ -1,7 +1,7 @@
 """A label image with the names of its regions."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -106,13 +106,9 @@ class Atlas:
 
         A warning names the regions that have a side but no partner.
         """
-        value_of = {name: value for value, name in self.names.items()}
-        groups = pair_sides(value_of)
+        groups = pair_sides(self.names.values())
         warn_unpaired(groups)
-        merged = {member: value_of[str(group[0])] for group in groups.values() for member in group}
-        lookup = np.array([0, *(merged[name] for name in value_of)], self.image.get_data_dtype())
-        names = {merged[group[0]]: str(name) for name, group in groups.items()}
-        return Atlas(as_image(lookup[voxels(self.positions)], self.image.affine, describe(self.image)), names)
+        return merge_regions(self, groups)
 
     def paint(self, values: pd.Series | Mapping[str, float], fill: float = 0.0) -> nib.Nifti1Image:
         """Give an image in which each region has its value.
@@ -132,6 +128,19 @@ class Atlas:
         check_known(given.index, self.names.values(), "region")
         lookup = np.array([fill, *given.reindex(list(self.names.values()), fill_value=fill)], np.float32)
         return as_image(lookup[voxels(self.positions)], self.image.affine)
+
+
+def merge_regions(atlas: Atlas, groups: Mapping[Hashable, list[Hashable]]) -> Atlas:
+    """Make each group of regions one, under the group's name and with the lowest of their values."""
+    value_of: dict[Hashable, int] = {name: value for value, name in atlas.names.items()}
+    names = dict(atlas.names)
+    for name, group in groups.items():
+        lowest = min(value_of[member] for member in group)
+        value_of |= dict.fromkeys(group, lowest)
+        names[lowest] = str(name)
+    lookup = np.array([0, *value_of.values()], atlas.image.get_data_dtype())
+    image = as_image(lookup[voxels(atlas.positions)], atlas.image.affine, describe(atlas.image))
+    return Atlas(image, {value: names[value] for value in sorted(set(value_of.values()))})
 
 
 def label_values(image: nib.Nifti1Image) -> np.ndarray:

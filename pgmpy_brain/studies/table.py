@@ -96,23 +96,23 @@ def assemble(regions: pd.DataFrame, variables: pd.DataFrame, n_functions: int, a
 
 def table_study(path: Path, design: Design) -> Study:
     """Read a table whose other columns are regions, unless they are IDs, dates, free text or empty."""
-    table, account = read_table(path, design.id_column), Account(sources={"table": path.name, **vars(design)})
-    variables, sources = behaviour(table, design, account)
-    names = [name for name in table.columns if name not in sources]
-    choosers = {define(table, text)[1] for text in design.where}
-    if design.regions:
-        names = matching(names, design.regions)
-    for name in [] if design.regions else list(names):
-        reason = "empty" if table[name].isna().all() else why_not_a_variable(table[name])
-        if reason is None and name in choosers:
-            reason = "used to choose subjects"
-        if reason:
-            names.remove(name)
-            account.columns_left_out.setdefault(reason, []).append(name)
-    doubtful = [name for name in names if _NO_REGION.fullmatch(name) or is_site_name(name)]
-    if doubtful and not design.regions:
-        with RecordedWarnings(account):
-            warn(
-                f"Analysed as regions: {listing(doubtful)}. Adjust with --covariate, or choose regions with --regions."
-            )
+    account = Account(sources={"table": path.name, **vars(design)})
+    with RecordedWarnings(account):
+        table = read_table(path, design.id_column)
+        variables, sources = behaviour(table, design, account)
+        names = [name for name in table.columns if name not in sources]
+        names = matching(names, design.regions) if design.regions else _likely_regions(table, names, design, account)
     return assemble(table[names], variables, len(design.functions), account)
+
+
+def _likely_regions(table: pd.DataFrame, names: list[str], design: Design, account: Account) -> list[Hashable]:
+    choosers, kept = {define(table, text)[1] for text in design.where}, list[Hashable]()
+    for name in names:
+        reason = "empty" if table[name].isna().all() else why_not_a_variable(table[name])
+        if reason or name in choosers:
+            account.columns_left_out.setdefault(reason or "used to choose subjects", []).append(name)
+        else:
+            kept.append(name)
+    if doubtful := [name for name in kept if _NO_REGION.fullmatch(str(name)) or is_site_name(name)]:
+        warn(f"Analysed as regions: {listing(doubtful)}. Adjust with --covariate, or choose regions with --regions.")
+    return kept

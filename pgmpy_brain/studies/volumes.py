@@ -8,6 +8,7 @@ import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging import anatomy
+from pgmpy_brain.imaging.atlas import merge_regions
 from pgmpy_brain.imaging.sides import pair_sides, sum_groups, warn_unpaired
 from pgmpy_brain.imaging.volumes import correct_for_icv
 from pgmpy_brain.studies.account import Account, RecordedWarnings
@@ -65,7 +66,7 @@ def volume_study(
         if preparation.controls:
             controls = list(subjects[condition(table, preparation.controls).fillna(False).astype(bool)])
         states = cutting.states("median", damage="low", controls=controls)
-        atlas = read.atlas.merge_sides() if read.atlas and preparation.sum_sides else read.atlas
+        atlas = merge_regions(read.atlas, groups) if read.atlas else None
         study = measured_study(volumes, variables, design, cutting, states, account)
     return replace(study, atlas=atlas, template=registration.template)
 

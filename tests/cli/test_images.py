@@ -161,6 +161,11 @@ def test_volumes_from_density_maps(cohort, tmp_path):
     assert len(np.unique(nib.load(tmp_path / "inclusion_score.nii.gz").get_fdata()[:2])) == 1
 
 
+def test_the_atlas_keeps_apart_a_pair_whose_one_side_is_a_covariate(cohort, planned):
+    study, _ = planned("volumes", *cohort.files, "--function", "score", "--covariate", "Insula_R")
+    assert "Insula_L" in study.regions and set(study.regions) <= set(study.atlas.names.values())
+
+
 @pytest.fixture
 def sheet(tmp_path):
     rng = np.random.default_rng(0)

@@ -18,7 +18,8 @@ def test_a_subject_is_left_out_by_id(file):
 
 def test_age_is_not_silently_a_region(file):
     with pytest.warns(BrainWarning, match="Analysed as regions: 'Age'"):
-        table_study(file, Design(["score"]))
+        study = table_study(file, Design(["score"]))
+    assert "'Age'" in study.record()["warnings"][0]
 
 
 def test_a_function_is_not_adjusted_for_its_own_column(file):
