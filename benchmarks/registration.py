@@ -1,18 +1,23 @@
 """Registration, skull stripping and RAVENS on real scans, against FreeSurfer's labels and planted changes."""
 
-import time
+import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine
+from nilearn.datasets import load_mni152_template
 from scipy import ndimage
 
-from benchmarks.harness import Row, duration, real_data, seconds
-from pgmpy_brain.imaging import Atlas, lesion_loads, normalize, regional_volumes
+from benchmarks import atrophy
+from benchmarks.harness import Row, duration, process, real_data, seconds
+from benchmarks.imaging import cost
+from pgmpy_brain.imaging import Atlas, lesion_loads, normalize
 from pgmpy_brain.imaging.images import as_image, load_image, voxels
 from pgmpy_brain.imaging.registration.scan import NormalizedScan
 
@@ -23,7 +28,25 @@ STRUCTURES = {
     "putamen": [(72, 12), (21, 51)],
     "caudate": [(100, 11), (49, 50)],
 }
-NEIGHBOURS = {"99": "left hippocampus", "56": "left inferior lateral ventricle", "69": "left parahippocampal gyrus"}
+NORMALIZE = """
+import sys
+from pgmpy_brain.imaging import normalize
+normalize(*sys.argv[2:], segment=len(sys.argv) == 3, cache=sys.argv[1])
+"""
+COHORT = """
+import sys
+from pgmpy_brain.studies.native import native_lesions
+scans, masks = (dict(enumerate(sys.argv[first::2])) for first in (2, 3))
+cohort = native_lesions(scans, masks, sys.argv[1], n_jobs=1, resolution=4)
+cohort.images[0].rename(sys.argv[1] + ".nii.gz")
+"""
+PLAIN_SYN = """
+import sys, tempfile, ants
+tempfile.tempdir, *paths, out = sys.argv[1:]
+template, scan, atlas = map(ants.image_read, paths)
+back = ants.registration(template, scan, "SyN", random_seed=1)["invtransforms"]
+ants.image_write(ants.apply_transforms(scan, atlas, back, "nearestNeighbor"), out)
+"""
 
 
 def dice(first: np.ndarray, second: np.ndarray) -> float:
@@ -42,81 +65,102 @@ def bent(image: nib.Nifti1Image, order: int) -> nib.Nifti1Image:
     )
 
 
-def timed(*images: nib.Nifti1Image) -> tuple:
-    start = time.perf_counter()
-    return normalize(*images), time.perf_counter() - start
-
-
-def atrophy_rows(healthy: NormalizedScan, shrunk: NormalizedScan, atlas: Atlas, lost: np.ndarray) -> Iterator[Row]:
-    """Compare each region's loss with what was planted inside it, as the healthy scan's registration draws it."""
-    carried = voxels(healthy.to_native(atlas))
-    planted = pd.Series({name: np.count_nonzero(carried[lost] == label) for label, name in atlas.names.items()})
-    before, after = (regional_volumes([scan.ravens("brain")], atlas).iloc[0] for scan in (healthy, shrunk))
-    change, expected = after / before - 1, -planted / before  # A voxel is 1 mm³.
-    segmented = (voxels(healthy.tissue("brain")) - voxels(shrunk.tissue("brain")))[carried == 99].sum()
-    for where, loss in (("the tissue map", segmented), ("its RAVENS volume", before["99"] - after["99"])):
-        yield Row(
-            f"Left hippocampus with its outer shell turned to CSF: loss in {where}",
-            f"{loss:.0f} mm³ ({loss / before['99']:.0%})",
-            f"within 20% of the {planted['99']} mm³ planted inside CerebrA's label",
-            bool(abs(loss / planted["99"] - 1) <= 0.2),
-        )
-
-    def described(label: str) -> str:
-        return f"{NEIGHBOURS.get(label, f'label {label}')} {change[label]:+.0%} (planted {expected[label]:+.1%})"
-
-    worst, bystander = change.idxmin(), change[expected > -0.01].abs().idxmax()
-    yield Row("Planted atrophy: the largest relative loss", described(worst), "left hippocampus", worst == "99")
-    yield Row(
-        "Planted atrophy: the largest change where under 1% was planted",
-        f"{described(bystander)}; median region {change.abs().median():.1%}",
-    )
+def saved(folder: Path, name: str, *images: nib.Nifti1Image) -> list[Path]:
+    paths = [folder / f"{name}{position}.nii" for position in range(len(images))]
+    for image, path in zip(images, paths, strict=True):
+        nib.save(image, path)
+    return paths
 
 
 def run(quick: bool) -> Iterator[Row]:
-    if not (data := real_data()) or not find_spec("ants"):
-        return
+    if (data := real_data()) and find_spec("ants"):
+        with tempfile.TemporaryDirectory() as folder:
+            yield from all_rows(data, Path(folder), quick)
+
+
+def all_rows(data: Path, folder: Path, quick: bool) -> Iterator[Row]:
     atlas = Atlas.load(data / "cerebra/CerebrA_2009cSym_recovered.nii.gz")
-    t1, brain, labels = (
+    t1, brain, freesurfer = (
         load_image(data / f"native/aomic_sub-0001_{name}.mgz") for name in ("orig", "brainmask", "aparc+aseg")
     )
-    t2, lesion = (load_image(data / f"native/clinical_{name}.nii.gz") for name in ("T2", "lesionT2"))
-    freesurfer = voxels(labels)
-    hippocampus = freesurfer == 17
-    lost = hippocampus & ~ndimage.binary_erosion(hippocampus)
-    atrophic = as_image(np.where(lost, np.median(voxels(t1)[freesurfer == 4]), voxels(t1)), t1.affine)
-    turned = [image.as_reoriented([[2, -1], [0, -1], [1, 1]]) for image in (t2, lesion)]
-    warped = bent(t2, 1), bent(lesion, 0)
-    inputs = [(t1,), (t2, lesion), *([] if quick else [(atrophic,), turned, warped])]
-    with ThreadPoolExecutor(2) as pool:  # Each registration is a process with one thread.
-        (healthy, t1_time), (stroke, t2_time), *others = pool.map(lambda images: timed(*images), inputs)
+    stroke = [load_image(data / f"native/clinical_{name}.nii.gz") for name in ("T2", "lesionT2")]
+    inputs, work = {"healthy": [t1], "stroke": stroke}, {}
+    if not quick:
+        peeled, shell = atrophy.peeled(t1, voxels(freesurfer))
+        shrunk, shrink = atrophy.shrunk(t1, voxels(freesurfer), voxels(brain) > 0)
+        inputs = {"peeled": [peeled], "shrunk": [shrunk], **inputs, "bent": [bent(stroke[0], 1), bent(stroke[1], 0)]}
+        coarse = [[image.slicer[i::3, j::3, k::3] for image in stroke] for i, j, k in list(np.ndindex(3, 3, 3))[:10]]
+        turned = [image.as_reoriented([[2, -1], [0, -1], [1, 1]]) for image in coarse[0]]
+        for name, images in (("ten", [image for pair in coarse for image in pair]), ("one", turned)):
+            work[name] = partial(process, "-c", COHORT, folder / name, *saved(folder, name, *images))
+        peer = [*saved(folder, "peer", load_mni152_template(resolution=1), t1, atlas.image), folder / "carried.nii"]
+        work["peer"] = partial(process, "-c", PLAIN_SYN, folder, *peer, ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS="1")
+    files, cache = {name: saved(folder, name, *images) for name, images in inputs.items()}, folder / "cache"
+    work |= {name: partial(process, "-c", NORMALIZE, cache, *paths) for name, paths in files.items()}
+    with ThreadPoolExecutor(2) as pool:  # Each is a process with one thread.
+        costs = dict(zip(work, pool.map(lambda measure: measure(), work.values()), strict=True))
+    scans = {name: normalize(*paths, segment=len(paths) == 1, cache=cache) for name, paths in files.items()}
 
-    yield Row("`normalize`, 1 mm T1 with tissues, one core", duration(t1_time), "≤ 120 s", t1_time <= 120)
-    yield Row("`normalize`, 1 mm T2 with a lesion, one core", duration(t2_time), "≤ 120 s", t2_time <= 120)
-    yield at_least("Brain mask against FreeSurfer's, Dice", dice(voxels(healthy.brain_mask), voxels(brain)), 0.92)
-    carried = voxels(healthy.to_native(atlas))
-    overlap = {name: [dice(carried == a, freesurfer == b) for a, b in sides] for name, sides in STRUCTURES.items()}
-    yield at_least("CerebrA on FreeSurfer's hippocampus, Dice of the worse side", min(overlap["hippocampus"]), 0.7)
-    yield at_least("CerebrA on four deep structures, mean Dice", float(np.mean(list(overlap.values()))), 0.78)
+    plain = "" if quick else f"ANTs SyN alone: {cost(*costs['peer'])}"
+    for name, what, beside in (("healthy", "T1 with tissues", plain), ("stroke", "T2 with a lesion", "")):
+        yield Row(f"`normalize`, 1 mm {what}, one core", cost(*costs[name]), "≤ 120 s", costs[name][0] <= 120, beside)
+    yield at_least(
+        "Brain mask against FreeSurfer's, Dice", dice(voxels(scans["healthy"].brain_mask), voxels(brain)), 0.92
+    )
+    yield from overlap_rows(scans["healthy"].to_native(atlas), None if quick else load_image(peer[-1]), freesurfer)
+    yield from scan_rows(scans["healthy"], scans["stroke"], atlas)
+    if quick:
+        return
+
+    yield from atrophy.shrunk_rows(scans["healthy"], scans["shrunk"], atlas, shrink)
+    yield from atrophy.peeled_rows(scans["healthy"], scans["peeled"], atlas, shell)
+    drawn, warped = stroke[1], inputs["bent"][1]
+    undone = dice(voxels(scans["bent"].to_template(warped)), voxels(scans["stroke"].to_template(drawn)))
+    before = f"without registration: {dice(voxels(warped), voxels(drawn)):.3f}"
+    yield at_least("The real stroke after a known warp, against itself unwarped, Dice", undone, 0.85, before)
+    loads = lesion_loads([folder / "one.nii.gz", folder / "ten.nii.gz"], atlas)
+    same = bool((loads.iloc[0] == loads.iloc[1]).all())
+    yield Row("Lesion loads, run again in another orientation", "identical" if same else "different", "identical", same)
+    for name, what in (("one", "a 3 mm scan"), ("ten", "ten 3 mm scans")):
+        yield Row(f"`native_lesions`, {what} at `resolution=4`, one core", cost(*costs[name]))
+    resumed = resume([files["stroke"], files["bent"]] * 5, peer[2], cache, folder)
+    yield Row("`lesions --scans`, ten 1 mm scans that are in the cache", cost(*resumed))
+
+
+def overlap_rows(ours: nib.Nifti1Image, peers: nib.Nifti1Image | None, freesurfer: nib.Nifti1Image) -> Iterator[Row]:
+    def overlaps(carried: nib.Nifti1Image) -> tuple[float, float]:
+        each = [[dice(voxels(carried) == a, voxels(freesurfer) == b) for a, b in pair] for pair in STRUCTURES.values()]
+        return min(each[0]), float(np.mean(each))
+
+    hippocampus, deep = overlaps(ours)
+    beside = ["", ""] if peers is None else [f"ANTs SyN alone: {value:.3f}" for value in overlaps(peers)]
+    yield at_least("CerebrA on FreeSurfer's hippocampus, Dice of the worse side", hippocampus, 0.7, beside[0])
+    yield at_least("CerebrA on four deep structures, mean Dice", deep, 0.78, beside[1])
+
+
+def scan_rows(healthy: NormalizedScan, stroke: NormalizedScan, atlas: Atlas) -> Iterator[Row]:
     for tissue in ("gray", "white", "csf"):
         error = voxels(healthy.ravens(tissue)).sum() / voxels(healthy.tissue(tissue)).sum() - 1  # Both grids are 1 mm.
         yield Row(
             f"RAVENS total against native volume, {tissue}", f"{error:+.2%}", "within 2%", bool(abs(error) <= 0.02)
         )
-    mask = stroke.to_template(lesion)
+    mask = stroke.to_template(stroke.native.lesion)
     left = float(np.mean(apply_affine(mask.affine, np.argwhere(voxels(mask)))[:, 0] < 0))
     yield Row("Share of the real stroke in the left hemisphere", f"{left:.1%}", "100%", left == 1)
     yield Row("Quality scores of the real T1 and T2", f"{healthy.quality.score:.2f}, {stroke.quality.score:.2f}")
-    yield Row("`to_template`, 1 mm mask", duration(seconds(lambda: stroke.to_template(lesion), 1)))
+    yield Row("`to_template`, 1 mm mask", duration(seconds(lambda: stroke.to_template(stroke.native.lesion), 1)))
+    yield Row("`to_native`, 1 mm atlas", duration(seconds(lambda: healthy.to_native(atlas), 1)))
     yield Row("`ravens`, 1 mm", duration(seconds(healthy.ravens, 1)))
-    if quick:
-        return
 
-    shrunk, again, unbent = (scan for scan, _ in others)
-    yield from atrophy_rows(healthy, shrunk, atlas, lost)
-    loads = lesion_loads([mask, again.to_template(turned[1])], atlas)
-    same = bool((loads.iloc[0] == loads.iloc[1]).all())
-    yield Row("Lesion loads, run again in another orientation", "identical" if same else "different", "identical", same)
-    before = f"without registration: {dice(voxels(warped[1]), voxels(lesion)):.3f}"
-    undone = dice(voxels(unbent.to_template(warped[1])), voxels(mask))
-    yield at_least("The real stroke after a known warp, against itself unwarped, Dice", undone, 0.85, before)
+
+def resume(subjects: list[list[Path]], atlas: Path, cache: Path, folder: Path) -> tuple[float, float]:
+    """Run the command on pairs of a scan and a mask."""
+    names = [f"sub-{number}" for number in range(len(subjects))]
+    for kind, paths in zip(("scans", "masks"), zip(*subjects, strict=True), strict=True):
+        (folder / kind).mkdir()
+        for name, path in zip(names, paths, strict=True):
+            (folder / kind / f"{name}.nii").hardlink_to(path)
+    pd.DataFrame({"participant_id": names, "score": range(len(names))}).to_csv(folder / "scores.csv", index=False)
+    images = [folder / "masks", "--scans", folder / "scans", "--atlas", atlas, "--cache", cache]
+    design = ["--behavior", folder / "scores.csv", "--function", "score", "--out", folder / "out"]
+    return process("-m", "pgmpy_brain", "lesions", *images, *design)
