@@ -9,8 +9,8 @@ from .evidence.dissociation import Dissociation as Dissociation
 from .evidence.stability import Stability as Stability
 from .exceptions import InputError as InputError
 from .model import BrainBehaviorModel as BrainBehaviorModel
-from .structure.blanket import BlanketPosterior as BlanketPosterior
 from .structure.blanket import blanket_posterior as blanket_posterior
+from .structure.leaf.result import BlanketPosterior as BlanketPosterior
 from .structure.scores.memoized import MemoizedBDeu as MemoizedBDeu
 from .structure.scores.memoized import MemoizedK2 as MemoizedK2
 from .structure.search import GibbsSearch as GibbsSearch

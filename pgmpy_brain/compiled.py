@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core import event
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -24,6 +25,19 @@ def helper(function: Callable[..., Any]) -> Any:
     options: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     # Inlined, because a call would copy every field of every array in its arguments.
     return numba.njit(error_model="numpy", forceinline=True, **options)(function)
+
+
+def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[[Any], int]:
+    """Let kernels call one processor instruction on a 64-bit word."""
+
+    def typed(typing_context: Any, word: Any) -> Any:
+        return numba.int64(numba.uint64), lambda context, builder, signature, arguments: emit(builder, arguments[0])
+
+    return intrinsic(typed)  # type: ignore[return-value]
+
+
+count_bits = _instruction(lambda builder, word: builder.ctpop(word))
+lowest_bit = _instruction(lambda builder, word: builder.cttz(word, cgutils.true_bit))  # its position
 
 
 class _CompileNotice(event.Listener):

@@ -21,20 +21,21 @@ from pgmpy_brain.evidence.query_interval import query_interval
 from pgmpy_brain.evidence.stability import stability
 from pgmpy_brain.evidence.thresholds import threshold_sweep
 from pgmpy_brain.exceptions import BrainWarning, InputError, check_known, warn
-from pgmpy_brain.network.graph import edge_probabilities, reported_dag, sample_region_graph
+from pgmpy_brain.network.graph import edge_probabilities, region_graph, reported_dag
 from pgmpy_brain.network.parameters import PSEUDO_COUNTS, fit_network
 from pgmpy_brain.network.prediction import predict, predict_proba
 from pgmpy_brain.network.query import query
 from pgmpy_brain.storage.folder import staged
 from pgmpy_brain.storage.results import write_results
 from pgmpy_brain.storage.saved_model import read_model
-from pgmpy_brain.structure.blanket import DEFAULT_ALPHA, Names, blanket_posterior, prepare_leaf, region_names
-from pgmpy_brain.structure.graph import check_size
+from pgmpy_brain.structure.blanket import DEFAULT_ALPHA, blanket_posterior
+from pgmpy_brain.structure.graph.diagnostics import Diagnostics
+from pgmpy_brain.structure.graph.posterior import check_size
+from pgmpy_brain.structure.leaf.preparation import prepare_leaf, region_names
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.priors import DEFAULT_PRIOR, GraphPrior, Prior
-from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
 from pgmpy_brain.structure.scores.choice import encode_for
-from pgmpy_brain.tables.columns import as_names, complete_rows
+from pgmpy_brain.tables.columns import Names, as_names, complete_rows
 
 
 class BrainBehaviorModel(BaseEstimator):
@@ -80,7 +81,7 @@ class BrainBehaviorModel(BaseEstimator):
     network_ : DiscreteBayesianNetwork or LinearGaussianBayesianNetwork
         That graph with its parameters. For a mix of types, reading it raises an error that explains.
     diagnostics_ : Diagnostics or None
-        Whether the chains over the region graph agree.
+        Whether the region graph is exact, or else whether its chains agree.
     table_ : pandas.DataFrame
         The columns and subjects that were analysed.
     n_subjects_ : int
@@ -175,7 +176,7 @@ class BrainBehaviorModel(BaseEstimator):
                 )
                 for name in functions
             }
-            graph = sample_region_graph(self, used[regions], posteriors.values(), known) if self.region_graph else None
+            graph = region_graph(self, used[regions], posteriors.values(), known) if self.region_graph else None
         for warning in caught:
             warn(str(warning.message), warning.category)
 
@@ -249,7 +250,7 @@ class BrainBehaviorModel(BaseEstimator):
         counts = f"{self.n_subjects_} subjects, {len(self.regions_)} regions"
         lines = [counts + (f"; {len(self.left_out_)} left out for missing values" if self.left_out_ else "")]
         lines += map(repr, self.posteriors_.values())
-        return "\n".join([*lines, f"Region graph: {self.diagnostics_ or 'not sampled'}"])
+        return "\n".join([*lines, f"Region graph: {self.diagnostics_ or 'not examined'}"])
 
     def save(self, out: str | PathLike[str]) -> None:
         """Write the results, the model and report.html into a folder. If that fails, what it held is left whole.

@@ -12,9 +12,9 @@ from pgmpy_brain.evidence import rivals
 from pgmpy_brain.evidence.anova import anova
 from pgmpy_brain.evidence.thresholds import measures_of
 from pgmpy_brain.exceptions import InputError, check_known, listing
-from pgmpy_brain.structure.blanket import BlanketPosterior
 from pgmpy_brain.structure.encoding import canonical, encode
 from pgmpy_brain.structure.leaf.effects import ASSUMED
+from pgmpy_brain.structure.leaf.result import BlanketPosterior
 from pgmpy_brain.tables.columns import complete_rows
 
 if TYPE_CHECKING:

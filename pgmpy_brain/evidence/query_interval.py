@@ -13,10 +13,9 @@ from pgmpy_brain.evidence.sampled_networks import SampledNetworks
 from pgmpy_brain.evidence.sampled_regressions import SampledRegressions
 from pgmpy_brain.exceptions import InputError, check_known
 from pgmpy_brain.network.query import check_question
-from pgmpy_brain.structure.blanket import Names
 from pgmpy_brain.structure.encoding import Columns, canonical
 from pgmpy_brain.structure.scores.choice import encode_for
-from pgmpy_brain.tables.columns import as_names
+from pgmpy_brain.tables.columns import Names, as_names
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel

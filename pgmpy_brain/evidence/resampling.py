@@ -10,10 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.parallel import progress
-from pgmpy_brain.structure.blanket import choose_blanket
 from pgmpy_brain.structure.encoding import canonical
 from pgmpy_brain.structure.leaf.posterior import first_room, set_posterior, widened
 from pgmpy_brain.structure.leaf.problem import Leaf
+from pgmpy_brain.structure.leaf.selection import choose_blanket
 from pgmpy_brain.structure.parent_sets import USUAL_PARENTS, n_sets
 from pgmpy_brain.structure.scores.choice import is_external
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from pgmpy_brain.structure.blanket import BlanketPosterior
 from pgmpy_brain.structure.encoding import canonical
-from pgmpy_brain.structure.graph import GraphPosterior, as_dag, graph_posterior
+from pgmpy_brain.structure.graph.posterior import GraphPosterior, as_dag, graph_posterior
+from pgmpy_brain.structure.leaf.result import BlanketPosterior
 from pgmpy_brain.structure.priors import GraphPrior
 from pgmpy_brain.structure.scores.choice import encode_for
 
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
 
-def sample_region_graph(
+def region_graph(
     model: "BrainBehaviorModel", regions: pd.DataFrame, posteriors: Iterable[BlanketPosterior], known: list[Hashable]
 ) -> GraphPosterior | None:
-    """Sample the edges between the regions that some function could test. Priors may name any ``known`` column."""
+    """Weigh the edges between the regions that some function could test. Priors may name any ``known`` column."""
     untestable = set.intersection(*(set(found.untestable) for found in posteriors))
     if not (testable := canonical([name for name in regions if name not in untestable])):
         return None

@@ -10,8 +10,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_brain.exceptions import InputError, check_known
 from pgmpy_brain.network.elimination import check_factor
-from pgmpy_brain.structure.blanket import Names
-from pgmpy_brain.tables.columns import as_names
+from pgmpy_brain.tables.columns import Names, as_names
 
 if TYPE_CHECKING:
     from pgmpy.inference import VariableElimination

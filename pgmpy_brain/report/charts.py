@@ -16,7 +16,7 @@ from pgmpy_brain.report.finding import reported
 from pgmpy_brain.report.style import GREY, INK, PALE, PALETTE, WIDTH, Figure, colour_of, label, styled
 from pgmpy_brain.report.wording import probability, rounded
 from pgmpy_brain.structure.encoding import Columns
-from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
+from pgmpy_brain.structure.graph.diagnostics import Diagnostics
 from pgmpy_brain.structure.scores.choice import encode_for
 
 if TYPE_CHECKING:
@@ -213,12 +213,14 @@ def plot_chains(diagnostics: Diagnostics | None) -> Figure:
     Examples
     --------
     >>> from pgmpy_brain import BrainBehaviorModel, simulate
-    >>> model = BrainBehaviorModel(functions=["Fa", "Fb"]).fit(simulate.study("c").table)
+    >>> model = BrainBehaviorModel(functions=["Fa", "Fb"]).fit(simulate.study("d", n_regions=20).table)
     >>> len(plot_chains(model.diagnostics_).axes[0].lines)
     8
     """
     if diagnostics is None:
         raise InputError("No chains were run. Fit with region_graph=True.")
+    if diagnostics.exact:
+        raise InputError("No chains were needed: this graph is small, so its edge probabilities are exact.")
     figure = Figure((WIDTH, 2.3), layout="constrained")
     traces, errors = figure.subplots(1, 2, width_ratios=[3, 2])
     scores = diagnostics.score_trace - diagnostics.score_trace.max()

@@ -9,7 +9,7 @@ from pgmpy_brain.report import brain, charts, network
 from pgmpy_brain.report.finding import ranked
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, p_value, probability, rounded
-from pgmpy_brain.structure.blanket import BlanketPosterior
+from pgmpy_brain.structure.leaf.result import BlanketPosterior
 
 if TYPE_CHECKING:
     from nibabel import Nifti1Image
@@ -103,7 +103,7 @@ def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
 
 
 def network_section(model: "BrainBehaviorModel") -> Section:
-    """Show the network around the functions, and whether the chains that sampled it agree."""
+    """Show the network around the functions, and whether any chains that sampled it agree."""
     caption = (
         f"Links to functions with a probability of at least {network.TO_FUNCTIONS}, and between regions of at least "
         f"{network.BETWEEN_REGIONS}. An arrowhead marks a link that the data orient, which does not make it causal. "
@@ -117,7 +117,7 @@ def network_section(model: "BrainBehaviorModel") -> Section:
     elif any(found.covariates for found in model.posteriors_.values()):
         caption += " Links between regions are not adjusted for the covariates."
     figures = [(network.plot_network(model), caption)]
-    if chains is not None:
+    if chains is not None and not chains.exact:
         verdict = "agree" if chains.converged else "disagree, so do not rely on those links"
         caption = (
             f"The {chains.n_chains} chains that sampled the links between regions {verdict}: the largest standard "

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from pgmpy_brain.report.wording import counted, joined, p_value, probability, rounded
-from pgmpy_brain.structure.blanket import BlanketPosterior
 from pgmpy_brain.structure.leaf.effects import AGAINST, ASSUMED, FOR, INCONCLUSIVE, UNTESTABLE
+from pgmpy_brain.structure.leaf.result import BlanketPosterior
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel

@@ -6,8 +6,9 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from pgmpy_brain.report.wording import counted, joined
-from pgmpy_brain.structure.blanket import BlanketPosterior
 from pgmpy_brain.structure.leaf.problem import Leaf
+from pgmpy_brain.structure.leaf.result import BlanketPosterior
+from pgmpy_brain.structure.parent_sets import MAX_PARENTS
 from pgmpy_brain.structure.scores.choice import DISCRETE_SCORES
 
 if TYPE_CHECKING:
@@ -127,10 +128,16 @@ def _region_graph(model: "BrainBehaviorModel") -> list[str]:
     if graph is None:
         return []
     chains, prior = graph.diagnostics, _prior(model, "uniform" if str(model.prior) == "uniform" else "fair")
+    sets = f"All sets of up to {counted(chains.complete_up_to, 'parent')} were considered"
+    if chains.complete_up_to < (MAX_PARENTS if model.max_indegree is None else model.max_indegree):
+        sets += ", and the promising larger ones"
+    sampled = (
+        f"sampled by {chains.n_chains} Markov chains of {chains.n_moves:,} moves each; the largest Monte Carlo "
+        f"standard error was {chains.standard_error:.3f}"
+        f"{'' if chains.converged else f', which missed the tolerance of {chains.tolerance:.2g}'}"
+    )
     return [
         f"Edges between regions were scored, without covariates, by {_score(model, graph.scoring_method)}, with "
-        f"{prior}. They were sampled by {chains.n_chains} Markov chains of {chains.n_moves:,} moves each"
-        f"{', over screened parent sets' if chains.screened else ''}; the largest Monte Carlo standard error of an "
-        f"edge probability was {chains.standard_error:.3f}"
-        f"{'' if chains.converged else f', which missed the tolerance of {chains.tolerance:.2g}'}."
+        f"{prior}. {sets}{'; they were screened' if chains.screened else ''}.",
+        f"Edge probabilities were {'summed exactly over all acyclic graphs' if chains.exact else sampled}.",
     ]

@@ -121,7 +121,7 @@ def _draw_arcs(
     axes: Axes, model: "BrainBehaviorModel", links: pd.DataFrame, rows: dict[Hashable, float], x: float
 ) -> None:
     if model.region_graph_ is None:
-        axes.text(x - 0.2, min(rows.values()), "Links between regions\nwere not sampled", ha="right", va="top", c=GREY)
+        axes.text(x - 0.2, min(rows.values()), "Links between regions\nwere not examined", ha="right", va="top", c=GREY)
         return
     oriented, regions, angles = oriented_edges(model.region_graph_), list(rows), np.linspace(0, np.pi, 41)
     for upper, lower in np.argwhere(np.triu(links.loc[regions, regions] >= BETWEEN_REGIONS)):

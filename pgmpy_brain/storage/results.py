@@ -14,13 +14,24 @@ import pandas as pd
 from pgmpy_brain.network.files import write_network
 from pgmpy_brain.network.parameters import NoNetworkError
 from pgmpy_brain.storage.saved_model import EDGE_LISTS, FORMAT_VERSION, write_model
-from pgmpy_brain.structure.blanket import BlanketPosterior
+from pgmpy_brain.structure.leaf.result import BlanketPosterior
 from pgmpy_brain.tables.writing import write_table
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
 _PACKAGES = ("pgmpy-brain", "pgmpy", "numpy", "scipy", "pandas", "numba", "scikit-learn", "nibabel", "nilearn")
+_DIAGNOSTICS = (
+    "exact",
+    "converged",
+    "standard_error",
+    "worst_edge",
+    "tolerance",
+    "n_chains",
+    "n_moves",
+    "complete_up_to",
+    "screened",
+)
 
 
 def versions() -> dict[str, str]:
@@ -37,13 +48,12 @@ def write_json(content: Mapping[str, Any], path: Path) -> None:
 def write_results(model: "BrainBehaviorModel", folder: Path, account: Mapping[str, Any]) -> None:
     """Write results.json, model.json, the tables and the network. ``account`` says how the table was made."""
     diagnostics = model.diagnostics_
-    shown = ("converged", "standard_error", "worst_edge", "tolerance", "n_chains", "n_moves", "screened")
     results = {
         "n_subjects": model.n_subjects_,
         "markov_blankets": model.markov_blankets_,
         "functions": {function: _summary(posterior) for function, posterior in model.posteriors_.items()},
         "left_out_for_missing_values": model.left_out_,
-        "region_graph": diagnostics and {name: getattr(diagnostics, name) for name in shown},
+        "region_graph": diagnostics and {name: getattr(diagnostics, name) for name in _DIAGNOSTICS},
         "warnings": model.warnings_,
         "study": account,
         "settings": model.get_params(deep=False),

@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.structure.blanket import BlanketPosterior
-from pgmpy_brain.structure.graph import GraphPosterior
-from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
+from pgmpy_brain.structure.graph.diagnostics import Diagnostics
+from pgmpy_brain.structure.graph.posterior import GraphPosterior
+from pgmpy_brain.structure.leaf.result import BlanketPosterior
 
 _RECORDS = (BlanketPosterior, GraphPosterior, Diagnostics)
 _PACKED = "biufmM"  # the kinds of array whose bytes are their values

@@ -1,128 +1,23 @@
 """The Markov blanket of a function variable, with everything that says how sure it is."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pgmpy_brain.exceptions import ConvergenceWarning, InputError, ParentCapWarning, check_known, listing, warn
-from pgmpy_brain.structure.encoding import canonical
-from pgmpy_brain.structure.leaf import effects, sampling
-from pgmpy_brain.structure.leaf.distribution import SetDistribution
-from pgmpy_brain.structure.leaf.posterior import cap_binds, first_room, set_posterior, widened
-from pgmpy_brain.structure.leaf.problem import Leaf
-from pgmpy_brain.structure.leaf.selection import Group, inclusion_bar, select, ties
+from pgmpy_brain.exceptions import InputError, check_known, warn
+from pgmpy_brain.structure.leaf import effects
+from pgmpy_brain.structure.leaf.posterior import first_room, set_posterior, warn_of_limits, widened
+from pgmpy_brain.structure.leaf.preparation import check_seed, prepare_leaf, region_names
+from pgmpy_brain.structure.leaf.result import BlanketPosterior
+from pgmpy_brain.structure.leaf.selection import choose_blanket, inclusion_bar, ties
 from pgmpy_brain.structure.leaf.significance import p_value
-from pgmpy_brain.structure.parent_sets import MAX_CANDIDATES, MAX_PARENTS, check_max_indegree
-from pgmpy_brain.structure.priors import DEFAULT_PRIOR, GraphPrior, Prior
-from pgmpy_brain.structure.scores.choice import by_type, check_children, encode_for, is_counted
-from pgmpy_brain.tables.columns import as_names, complete_rows
+from pgmpy_brain.structure.priors import DEFAULT_PRIOR, Prior
+from pgmpy_brain.tables.columns import Names, as_names
 
 DEFAULT_ALPHA = 0.025
 _N_TOP_SETS, _N_DRAWS = 20, 4000
-Names = Hashable | Iterable[Hashable]
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class BlanketPosterior:
-    """What `blanket_posterior` found for one function.
-
-    Attributes
-    ----------
-    function : hashable
-        The function's column.
-    blanket : set
-        The regions to report: those whose inclusion reaches `bar`, if `p_value` is at most `alpha`.
-    effects : pandas.DataFrame
-        One row a region: ``inclusion``, ``log_bayes_factor`` (of inclusion), ``verdict``, and the ``effect`` with
-        its 95% interval for the stated ``contrast``, adjusted for the covariates and the rest of the most probable
-        set that holds the region. It is a difference in the function, or in the log odds of its second state.
-        ``better_with_damage`` marks an interval that lies wholly on the side of a better outcome.
-    top_sets : pandas.DataFrame
-        The 20 most probable parent sets (``regions``) with their ``probability``.
-    groups : pandas.DataFrame
-        ``regions`` that are nearly always damaged together, with the ``probability`` that at least one is a parent.
-    tied : list of tuple
-        Regions whose columns are identical.
-    draws : numpy.ndarray
-        4,000 parent sets drawn from the posterior, as positions in `inclusion`, padded with -1.
-    p_value, alpha : float
-        The permutation test that any region matters, and its level. Shuffling stops once the decision is clear, so
-        far from `alpha` the p-value is coarse, and a very small one is an upper bound.
-    bar : float
-        The inclusion that a region needs.
-    scoring_method : str
-        The score that was used.
-    exact : bool
-        True if every parent set was scored, False if they were sampled.
-    max_indegree : int
-        The cap on regions in a set.
-    cap_binds : bool
-        Whether the best set would take one more region.
-    covariates, states : tuple
-        The covariates, and the function's states (None if it is continuous).
-    higher_is_better : bool or None
-        Which way ``better_with_damage`` reads the function.
-    n_subjects, n_left_out : int
-        How many subjects were used, and how many had a missing value.
-
-    Examples
-    --------
-    >>> from pgmpy_brain import simulate
-    >>> blanket_posterior(simulate.study("a", seed=1).table, "Fa", regions=["R1", "R2"]).top_sets["regions"][0]
-    ('R1',)
-    """
-
-    function: Hashable
-    blanket: set[Hashable]
-    effects: pd.DataFrame
-    top_sets: pd.DataFrame
-    groups: pd.DataFrame
-    tied: list[tuple[Hashable, ...]]
-    draws: np.ndarray
-    p_value: float
-    alpha: float
-    bar: float
-    scoring_method: str
-    exact: bool
-    max_indegree: int
-    cap_binds: bool
-    covariates: tuple[Hashable, ...]
-    states: tuple[Any, ...] | None
-    higher_is_better: bool | None
-    n_subjects: int
-    n_left_out: int
-
-    @property
-    def inclusion(self) -> pd.Series:
-        """The probability that each region is in the blanket; NaN for an untestable one."""
-        return self.effects["inclusion"].rename(self.function)
-
-    @property
-    def untestable(self) -> list[Hashable]:
-        """The regions in which too few subjects differ from the rest, or that the covariates fix."""
-        return list(self.effects.index[self.effects["verdict"] == effects.UNTESTABLE])
-
-    def __repr__(self) -> str:
-        ranked = self.inclusion[self.inclusion.index.isin(self.blanket)].sort_values(ascending=False, kind="stable")
-        found = ", ".join(f"{region} ({inclusion:.2f})" for region, inclusion in ranked.items())
-        how = f"{self.scoring_method}, {'exact' if self.exact else 'sampled'}, up to {self.max_indegree} regions"
-        lines = [f"{self.function}: {found or 'no region found'}"]
-        lines.append(f"  any region: p = {self.p_value:.2g}; {self.n_subjects} subjects; {how}")
-        if self.covariates:
-            lines.append(f"  adjusted for {listing(self.covariates)}")
-        for regions, probability in self.groups.itertuples(index=False):
-            lines.append(f"  damaged together: {listing(regions)}; at least one matters: {probability:.2f}")
-        lines += [f"  tied: {listing(regions)}" for regions in self.tied]
-        if better := [region for region in ranked.index if self.effects.loc[region, "better_with_damage"]]:
-            lines.append(f"  damage goes with a better outcome: {listing(better)}")
-        if self.untestable:
-            lines.append(f"  untestable: {listing(self.untestable)}")
-        if self.cap_binds:
-            lines.append("  the cap on regions binds")
-        return "\n".join(lines)
 
 
 def blanket_posterior(
@@ -247,86 +142,3 @@ def blanket_posterior(
         n_subjects=leaf.columns.n_subjects,
         n_left_out=len(data) - leaf.columns.n_subjects,
     )
-
-
-def check_seed(seed: Any) -> None:
-    """Refuse a seed that numpy would not take."""
-    try:
-        np.random.default_rng(seed)
-    except (TypeError, ValueError):
-        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.") from None
-
-
-def region_names(data: pd.DataFrame, functions: Names, regions: Names | None, covariates: Names) -> list[Hashable]:
-    """List the regions, and check that no column has two roles."""
-    others = [*as_names(functions), *as_names(covariates)]
-    names = (
-        [name for name in getattr(data, "columns", ()) if name not in others] if regions is None else as_names(regions)
-    )
-    everything = pd.Index([*others, *names])
-    if regions is not None or len(set(others)) < len(others):
-        for name in everything[everything.duplicated()]:
-            raise InputError(f"{name!r} has two roles. Make it a function, a region or a covariate.")
-    if len(names) > MAX_CANDIDATES:
-        raise InputError(f"There are {len(names)} regions; the limit is {MAX_CANDIDATES}. Use a coarser atlas, or DRP.")
-    return names
-
-
-def prepare_leaf(
-    data: pd.DataFrame,
-    function: Hashable,
-    regions: list[Hashable],
-    covariates: list[Hashable],
-    scoring_method: Any,
-    max_indegree: int | None,
-    prior: Prior,
-    expert_knowledge: Any,
-    min_subjects: int | None,
-) -> Leaf:
-    """Check and encode one function's problem. Subjects keep their order."""
-    check_max_indegree(max_indegree)
-    names = [function, *canonical(regions)]
-    columns = encode_for(scoring_method, complete_rows(data, [*names, *canonical(covariates)]))
-    if not regions:
-        raise InputError(f"There are no regions that {function!r} could depend on. Add their columns to the table.")
-    if np.ptp(columns.values[0]) == 0:
-        raise InputError(f"{function!r} is the same in all {columns.n_subjects} subjects. Check its column or cut-off.")
-    method = by_type(columns, [function]) if scoring_method is None else scoring_method
-    check_children(method, columns, [function])
-    whole = GraphPrior(names, [function], prior, expert_knowledge, max_indegree, list(data.columns))
-    choice = whole.of(0, is_counted(method, columns))
-    if min_subjects is None:
-        min_subjects = min(5, columns.n_subjects // 10)
-    min_subjects = min(max(min_subjects, 1), columns.n_subjects)
-    leaf = Leaf(columns, 0, np.arange(len(names), len(columns.names)), method, choice, min_subjects)
-    if leaf.fixed_by(leaf.covariates, np.array([leaf.child]))[0]:
-        raise InputError(
-            f"The covariates ({listing(covariates)}) account for {function!r} exactly in these {columns.n_subjects} "
-            "subjects, and leave nothing for a region to explain. Use fewer covariates."
-        )
-    return leaf
-
-
-def choose_blanket(leaf: Leaf, posterior: SetDistribution, rule: str) -> tuple[set[int], list[Group]]:
-    """Apply the rule, without the test. Members are positions in ``leaf.prior.candidates``."""
-    chosen, groups = select(leaf, posterior)
-    return set(posterior.best.tolist()) if rule == "best" else chosen, groups
-
-
-def warn_of_limits(leaf: Leaf, posterior: SetDistribution, reported: bool = True) -> bool:
-    """Warn if sampling did not settle, or if the cap binds on a result that is reported. Give the latter."""
-    function = leaf.columns.names[leaf.child]
-    if posterior.standard_error > sampling.TOLERANCE:
-        warn(
-            f"The chains over the parents of {function!r} disagree: an inclusion probability has a standard error of "
-            f"{posterior.standard_error:.3f}. Lower max_indegree or use fewer regions, so that it is exact.",
-            ConvergenceWarning,
-        )
-    binds = reported and cap_binds(leaf, posterior)
-    if binds:
-        cap = posterior.room + len(leaf.prior.required)
-        remedy = (
-            "Raise max_indegree." if cap < MAX_PARENTS else "Its damage is diffuse: add total damage as a covariate."
-        )
-        warn(f"The cap of {cap} parents binds: {function!r} would take more. {remedy}", ParentCapWarning)
-    return binds

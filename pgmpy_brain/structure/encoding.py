@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.tables.columns import MAX_STATES, is_number, numbers, too_many_states, why_not_a_variable
+from pgmpy_brain.tables.columns import MAX_STATES, check_variables, is_number, numbers, too_many_states
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ def encode(
     states: list[tuple[Any, ...] | None] = []
     for row, (name, column) in enumerate(table.items()):
         codes, found = pd.factorize(column, sort=True)
-        if (len(found) > 2 or column.dtype.kind in "mM") and (reason := why_not_a_variable(column)):
-            raise InputError(f"Column {name!r} looks like {reason}. Leave it out, or make it the table's index.")
+        if not is_number(column) and (len(found) > 2 or column.dtype.kind in "mM"):
+            check_variables(table[[name]])  # Numbers that look like IDs may be ranks: the caller judges them.
         if is_number(column) and len(found) > 2 and not as_states:
             values[row] = numbers(column)
             states.append(None)

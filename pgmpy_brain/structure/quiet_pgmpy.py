@@ -6,6 +6,5 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)
     from pgmpy.estimators import StructureEstimator
     from pgmpy.inference import VariableElimination
-    from pgmpy.readwrite import XMLBIFWriter
 
-__all__ = ["StructureEstimator", "VariableElimination", "XMLBIFWriter"]
+__all__ = ["StructureEstimator", "VariableElimination"]

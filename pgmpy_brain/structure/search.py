@@ -7,21 +7,23 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.structure.blanket import Names, check_seed, warn_of_limits
 from pgmpy_brain.structure.encoding import canonical
-from pgmpy_brain.structure.graph import as_dag, graph_posterior
-from pgmpy_brain.structure.leaf.posterior import first_room, set_posterior, widened
+from pgmpy_brain.structure.graph.posterior import as_dag, graph_posterior
+from pgmpy_brain.structure.leaf.posterior import first_room, set_posterior, warn_of_limits, widened
+from pgmpy_brain.structure.leaf.preparation import check_seed
 from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.parent_sets import check_max_indegree
 from pgmpy_brain.structure.priors import DEFAULT_PRIOR, GraphPrior, Prior
 from pgmpy_brain.structure.quiet_pgmpy import StructureEstimator
 from pgmpy_brain.structure.scores.choice import NOTHING, by_type, check_children, encode_for, is_counted
 from pgmpy_brain.structure.scores.memoized import StateNames
-from pgmpy_brain.tables.columns import as_names, complete_rows
+from pgmpy_brain.tables.columns import Names, as_names, check_variables, complete_rows
 
 
 class GibbsSearch(StructureEstimator):
-    """Sample the posterior over directed acyclic graphs, with no need of a node order.
+    """Find the posterior over directed acyclic graphs, with no need of a node order.
+
+    Up to 17 variables besides the functions, it is summed exactly. Past that, Markov chains sample it.
 
     Parameters
     ----------
@@ -35,7 +37,7 @@ class GibbsSearch(StructureEstimator):
     edge_probabilities_ : pandas.DataFrame
         The posterior probability of each edge, with row = parent and column = child.
     diagnostics_ : Diagnostics
-        Whether the chains agree, and by how much.
+        Whether the result is exact, or else how well the chains agree.
     n_subjects_, n_left_out_ : int
         How many subjects were used, and how many had a missing value.
 
@@ -52,7 +54,7 @@ class GibbsSearch(StructureEstimator):
 
     def __init__(self, data: pd.DataFrame, state_names: StateNames | None = None) -> None:
         self._table, self._declared = complete_rows(data), state_names
-        encode_for(None, self._table)  # Refuses a date or an ID more clearly than pgmpy would.
+        check_variables(self._table)  # Refuses a date or an ID more clearly than pgmpy would.
         super().__init__(self._table, state_names=state_names)
         self.n_subjects_, self.n_left_out_ = len(self._table), len(data) - len(self._table)
 
@@ -71,7 +73,7 @@ class GibbsSearch(StructureEstimator):
         max_moves: int | None = None,
         n_jobs: int | None = None,
     ) -> DAG:
-        """Run eight chains until they agree, and give the best graph found.
+        """Sum over all graphs, or run eight chains until they agree, and give the best graph found.
 
         No test is applied, so in pure noise the best graph may have edges. `blanket_posterior` guards against that.
 
@@ -82,8 +84,8 @@ class GibbsSearch(StructureEstimator):
         scoring_method : {"k2", "bdeu", "gaussian"}, BaseStructureScore or None, default "k2"
             None chooses from the types of the columns.
         max_indegree : int, optional
-            The most parents of a node, up to 8. By default every set of up to 3, and larger ones where they are
-            few or where they improve on their subsets.
+            The most parents of a node, up to 8. By default 8, though past 17 variables only the promising sets of
+            more than 3 are considered.
         prior : {"sparse", "fair", "uniform"}, DataFrame or dict, default "sparse"
             As for `blanket_posterior`.
         expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
@@ -95,10 +97,10 @@ class GibbsSearch(StructureEstimator):
         show_progress : bool, default True
             Show progress bars, unless ``pgmpy.config`` has turned them off.
         tolerance : float, optional
-            The chains agree when no edge probability has a larger standard error. By default from 0.005 for a few
-            variables to 0.0125 for 50 or more, since the largest of many estimated errors overstates the true one.
+            The chains agree when no edge probability has a larger standard error. By default from 0.007 for 18
+            variables to 0.011 for 48 or more, since the largest of many estimated errors overstates the true one.
         max_moves : int, optional
-            The budget of each chain, in which a costly move counts as several; by default 50,000 a variable, from 1.5
+            The budget of each chain, in which a costly move counts as several; by default 50,000 a variable, from 2.5
             to 7.5 million. If it cannot suffice, a ``ConvergenceWarning`` names the worst edge.
         n_jobs : int, optional
             Threads; by default all cores. The result does not depend on it.
@@ -147,12 +149,13 @@ class GibbsSearch(StructureEstimator):
         return as_dag(known, edges)
 
     def sampled_dags(self, most: int | None = 100) -> pd.DataFrame:
-        """List the graphs that the chains visited most.
+        """List the graphs that were drawn most often.
 
         Parameters
         ----------
         most : int or None, default 100
-            How many to list; None for all. Up to 20,000 graphs are kept from a run.
+            How many to list; None for all. They are counted among 10,000 independent draws from an exact posterior, or
+            up to 20,000 from the chains.
 
         Returns
         -------

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pgmpy_brain.exceptions import listing
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.report.page import write_report
 from pgmpy_brain.storage.results import write_results
@@ -22,7 +21,7 @@ def analyse(study: Study, settings: Mapping[str, Any], folder: Path) -> BrainBeh
     """Fit the model with these parameters, and write its results, maps and report into ``folder``."""
     roles = {name: getattr(study, name) for name in ("functions", "regions", "covariates", "damage")}
     model = BrainBehaviorModel(**{**roles, **settings}).fit(study.table)
-    account = {name: getattr(study, name) for name in ("sources", "subjects_left_out", "columns_left_out", "notes")}
+    account = study.record()
     write_results(model, folder, account)
     if study.atlas is not None:
         _write_maps(model, study.atlas, folder)
@@ -40,13 +39,3 @@ def _write_maps(model: BrainBehaviorModel, atlas: "Atlas", folder: Path) -> None
             name += f"_{number}"
         taken.add(name.casefold())
         atlas.paint(inclusion.reindex(list(atlas.names.values()))).to_filename(folder / f"inclusion_{name}.nii.gz")
-
-
-def summary(study: Study, model: BrainBehaviorModel) -> str:
-    """Say what was left out and what was found."""
-    lines = [
-        f"Subjects left out, {reason}: {len(ids)} ({listing(ids, 3)})"
-        for reason, ids in study.subjects_left_out.items()
-    ]
-    lines += [f"Columns left out, {reason}: {listing(names)}" for reason, names in study.columns_left_out.items()]
-    return "\n".join([*study.notes, *lines, model.summary()])

@@ -10,6 +10,7 @@ from pandas.api import types
 
 from pgmpy_brain.exceptions import InputError, check_known, listing
 
+Names = Hashable | Iterable[Hashable]
 MAX_STATES = 255
 _ID_NAME = re.compile(
     r"((participant|subject|subj|sub|patient|case|study|record)[ _.-]?)?id|participant|subject|subj|patient|unnamed: 0",
@@ -36,7 +37,7 @@ def is_number(column: pd.Series) -> bool:
     return types.is_numeric_dtype(column.dtype) and not types.is_bool_dtype(column.dtype)
 
 
-def as_names(names: Hashable | Iterable[Hashable] | None) -> list[Hashable]:
+def as_names(names: Names | None) -> list[Hashable]:
     """Take one column name, several or none, without repeats."""
     if names is None:
         return []
@@ -61,6 +62,13 @@ def why_not_a_variable(column: pd.Series) -> str | None:
     if too_many_states(len(distinct), len(values)) and not _mostly_numbers(values):
         return "an ID or free text"
     return None
+
+
+def check_variables(table: pd.DataFrame) -> None:
+    """Refuse a column that looks like an ID, a date or free text."""
+    for name, column in table.items():
+        if reason := why_not_a_variable(column):
+            raise InputError(f"Column {name!r} looks like {reason}. Leave it out, or make it the table's index.")
 
 
 def too_many_states(n_states: int, n_subjects: int) -> bool:

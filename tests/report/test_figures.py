@@ -106,6 +106,7 @@ def test_what_cannot_be_drawn_is_refused_and_matplotlib_is_left_as_it_was(model)
         (lambda: report.plot_blanket_data(noise, "F"), "No region"),
         (lambda: report.plot_network(model, 400), "max_regions"),
         (lambda: report.plot_chains(noise.diagnostics_), "region_graph=True"),
+        (lambda: report.plot_chains(BrainBehaviorModel("Fa").fit(simulate.study("a").table).diagnostics_), "exact"),
         (lambda: report.plot_probability_table(model, "Fc"), "no function"),
         (lambda: report.plot_blankets(model, Atlas.load(cubes((0, 0, 0)))), "atlas"),
     ]:

@@ -44,7 +44,7 @@ def test_names_stay_text_in_the_page_its_figures_and_a_notebook(tmp_path):
         assert shown.tags.isdisjoint({"i", "u", "em", "s", "q", "script"})
         assert f"{names['Fa']} is associated with {names['R5']}" in shown.text
         assert f"{names['Fb']} is associated with {names['R6']}" in shown.text
-    inclusion, probabilities, _, network, _ = page.drawn_text()
+    inclusion, probabilities, _, network = page.drawn_text()
     assert {names[name] for name in ("R5", "R6", "Fa", "Fb")} <= set(inclusion) & set(network)
     assert {"$a$", "$b$"} <= set(probabilities)
 
@@ -100,3 +100,16 @@ def test_a_load_with_two_values_is_rounded(tmp_path, continuous):
     page = written(tmp_path, BrainBehaviorModel("Fa", higher_is_better=True).fit(table))
     assert "R1 (0.143 against 0.0)" in page.text and "0.143" in page.drawn_text()[1]
     assert "0.1428" not in page.text + str(page.drawn_text())
+
+
+@pytest.mark.parametrize(
+    ("n_regions", "said"),
+    [
+        (8, "up to 8 parents were considered. Edge probabilities were summed exactly"),
+        (20, "up to 3 parents were considered, and the promising larger ones. Edge probabilities were sampled by 8"),
+    ],
+)
+def test_the_page_says_how_the_region_graph_was_found(tmp_path, n_regions, said):
+    page = written(tmp_path, BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("d", n_regions=n_regions).table))
+    assert said in page.text
+    assert ("chains" in page.text) == (n_regions == 20)

@@ -75,7 +75,7 @@ def test_a_saved_model_gives_the_same_answers_without_refitting(tmp_path, monkey
     model.save(tmp_path)
     assert "&lt;b&gt; left, é" in (tmp_path / "report.html").read_text(encoding="utf-8")
     monkeypatch.delattr("pgmpy_brain.model.blanket_posterior")
-    monkeypatch.delattr("pgmpy_brain.model.sample_region_graph")
+    monkeypatch.delattr("pgmpy_brain.model.region_graph")
     loaded = BrainBehaviorModel.load(str(tmp_path))
 
     assert vars(loaded).keys() == vars(model).keys()

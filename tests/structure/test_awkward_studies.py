@@ -143,3 +143,12 @@ def test_hypotheses_take_any_name_and_a_score_by_type():
     for wrong in ([[("a", "y")]], {"first": None}):
         with pytest.raises(InputError, match="ypothes"):
             compare_hypotheses(STATES, wrong)
+
+
+def test_ranks_are_used_where_named_and_refused_where_not():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=["A", "B", "score"])
+    table["score"] = (table["score"] + 2 * table["A"]).rank()
+    assert BrainBehaviorModel("score").fit(table).markov_blankets_ == {"score": {"A"}}
+    assert blanket_posterior(table, "A", regions=["score", "B"]).blanket == {"score"}
+    with pytest.raises(InputError, match="'score' looks like a row number"):
+        blanket_posterior(table, "A")

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pgmpy import config
 from pgmpy.base import DAG
@@ -17,10 +17,11 @@ from pgmpy.structure_score import BIC
 from pgmpy_brain import GibbsSearch, InputError, MemoizedBDeu, MemoizedK2, blanket_posterior, parallel, simulate
 from pgmpy_brain.exceptions import ConvergenceWarning, ParentCapWarning, ScreeningWarning
 from pgmpy_brain.structure.encoding import encode
+from pgmpy_brain.structure.graph import families
+from pgmpy_brain.structure.graph.exact import posterior as exact
+from pgmpy_brain.structure.graph.sampler.tables import build_tables
+from pgmpy_brain.structure.graph.sampler.walk import Walk, plan_blocks
 from pgmpy_brain.structure.priors import GraphPrior
-from pgmpy_brain.structure.sampler import families
-from pgmpy_brain.structure.sampler.tables import build_tables
-from pgmpy_brain.structure.sampler.walk import Walk, plan_blocks
 from pgmpy_brain.structure.scores.choice import make_scorer
 from tests import oracles
 
@@ -30,6 +31,12 @@ with warnings.catch_warnings():
 
 NAMES = ["R1", "R2", "R3", "R4"]
 ERROR = 0.02
+
+
+@pytest.fixture(params=["exact", "chains"])
+def either_way(request, monkeypatch):
+    if request.param == "chains":
+        monkeypatch.setattr(exact, "MAX_NODES", 0)
 
 
 def small(n_subjects=60, seed=3):
@@ -53,16 +60,17 @@ def error(probabilities, dags):
 
 
 def assert_matches(search, dag, dags):
-    assert error(search.edge_probabilities_, dags) < ERROR
+    # Pruning is the only error of the exact sum.
+    assert error(search.edge_probabilities_, dags) < (families.PRUNED_MASS if search.diagnostics_.exact else ERROR)
     assert dags[frozenset(dag.edges)] == pytest.approx(max(dags.values()))
     sampled = search.sampled_dags(None)
     assert sampled["frequency"].sum() == pytest.approx(1)
     assert max(abs(dags[frozenset(dag.edges)] - share) for dag, share in sampled.itertuples(index=False)) < ERROR
 
 
-@settings(max_examples=8)
+@settings(max_examples=8, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, 1000), st.sampled_from([20, 100, 3000]), st.booleans())
-def test_matches_brute_force_over_all_dags(seed, n_subjects, fair):
+def test_matches_brute_force_over_all_dags(either_way, seed, n_subjects, fair):
     data = small(n_subjects, seed)
     search = GibbsSearch(data)
     dag = search.estimate(prior="fair" if fair else "uniform", seed=seed)
@@ -95,7 +103,7 @@ def test_the_papers_uncorrected_step_fails_the_same_comparison():
 
 
 @pytest.mark.filterwarnings("ignore::pgmpy_brain.exceptions.ParentCapWarning")
-def test_matches_brute_force_under_every_constraint_and_leaves_them_unchanged():
+def test_matches_brute_force_under_every_constraint_and_leaves_them_unchanged(either_way):
     data = simulate.study("c", 60).table[["R1", "R3", "R4", "R5", "Fa"]]
     space = [edge for edge in itertools.permutations(data, 2) if edge != ("R3", "Fa")]
     knowledge = ExpertKnowledge([("R3", "R5")], [("R4", "R3"), ("R1", "Fa")], [["R1"], ["R3", "R4", "R5"]], space)
@@ -115,7 +123,7 @@ def test_matches_brute_force_under_every_constraint_and_leaves_them_unchanged():
     assert set(start.edges) == {("R3", "R5"), ("R1", "R4")}
 
 
-def test_a_prior_model_tilts_requires_and_forbids_edges():
+def test_a_prior_model_tilts_requires_and_forbids_edges(either_way):
     data, prior = small(), pd.DataFrame(0.3, NAMES, NAMES)
     prior.loc["R4", "R1"], prior.loc["R1", "R2"], prior.loc["R2", "R3"] = 0.9, 0.0, 1.0
 
@@ -128,14 +136,14 @@ def test_a_prior_model_tilts_requires_and_forbids_edges():
 
 
 @pytest.mark.parametrize("make", [BIC, lambda data: MemoizedBDeu(data, 2)])
-def test_takes_any_structure_score(make):
+def test_takes_any_structure_score(either_way, make):
     data = small()
     search, score = GibbsSearch(data), make(data)
     dag = search.estimate(scoring_method=score, prior="uniform")
     assert_matches(search, dag, oracles.all_dags(choices(data, score=score.local_score)))
 
 
-def test_continuous_variables_use_the_same_sampler():
+def test_continuous_variables_are_weighed_alike(either_way):
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(50, 4)).cumsum(axis=1), columns=NAMES)
 
@@ -151,7 +159,7 @@ def test_continuous_variables_use_the_same_sampler():
     ("name", "prior", "cap"), [("diffuse", "fair", 3), ("sharp", "fair", 3), ("oasis", "uniform", 4)]
 )
 @pytest.mark.filterwarnings("ignore::pgmpy_brain.exceptions.ParentCapWarning")
-def test_reference_posteriors(real_data, name, prior, cap):
+def test_reference_posteriors(either_way, real_data, name, prior, cap):
     folder = real_data.parent / "reference"
     if not folder.is_dir():
         pytest.skip("the exact posteriors are not beside the data")
@@ -159,11 +167,11 @@ def test_reference_posteriors(real_data, name, prior, cap):
     search, functions = GibbsSearch(data), list(data.columns[-2:])
     search.estimate(functions, prior=prior, max_indegree=cap)
     errors = (search.edge_probabilities_ - pd.read_csv(folder / f"{name}_edges.csv", index_col=0)).abs()
-    assert errors.max().max() < 0.02
+    assert errors.max().max() < (1e-4 if search.diagnostics_.exact else 0.02)
     assert errors[functions].max().max() < 1e-4
 
 
-def test_order_of_rows_and_columns_and_threads_change_nothing():
+def test_order_of_rows_and_columns_and_threads_change_nothing(either_way):
     data = simulate.study("d", n_regions=16).table
     first, second = GibbsSearch(data), GibbsSearch(data.sample(frac=1, random_state=0).iloc[:, ::-1])
     dags = first.estimate(["Fa", "Fb"], n_jobs=1), second.estimate(["Fb", "Fa"], n_jobs=2)
@@ -215,7 +223,9 @@ def test_annealing_and_larger_blocks_keep_the_posterior():
     data = small()
     search = GibbsSearch(data)
     with pytest.MonkeyPatch.context() as patch, pytest.warns(ConvergenceWarning):
-        patch.setattr("pgmpy_brain.structure.sampler.chains._STUCK", 0)
+        patch.setattr(exact, "MAX_NODES", 0)
+        patch.setattr("pgmpy_brain.structure.graph.sampler.chains._STUCK", 0)
+        patch.setattr("pgmpy_brain.structure.graph.sampler.chains._SLOW", 0)
         dag = search.estimate(prior="uniform", tolerance=0, max_moves=30_000)
     assert_matches(search, dag, oracles.all_dags(choices(data)))
 
@@ -244,7 +254,7 @@ def test_mistakes_are_named(settings, message):
         GibbsSearch(small()).estimate(**settings)
 
 
-def test_one_variable_or_no_room_gives_a_graph_without_edges():
+def test_one_variable_or_no_room_gives_a_graph_without_edges(either_way):
     assert Counter(map(len, GibbsSearch(small()).estimate(max_indegree=0).pred.values())) == {0: 4}
     assert list(GibbsSearch(small()[["R1"]]).estimate().nodes) == ["R1"]
 

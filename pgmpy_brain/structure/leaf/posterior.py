@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from pgmpy_brain.exceptions import ConvergenceWarning, ParentCapWarning, warn
 from pgmpy_brain.structure.leaf.distribution import SetDistribution
 from pgmpy_brain.structure.leaf.problem import Leaf
-from pgmpy_brain.structure.leaf.sampling import sample_sets
+from pgmpy_brain.structure.leaf.sampling import TOLERANCE, sample_sets
 from pgmpy_brain.structure.parent_sets import MAX_PARENTS, USUAL_PARENTS, all_sets, extensions
 
 
@@ -51,3 +52,20 @@ def widened(leaf: Leaf, posterior: SetDistribution, seed: int, n_jobs: int | Non
         else:
             break
     return posterior
+
+
+def warn_of_limits(leaf: Leaf, posterior: SetDistribution, reported: bool = True) -> bool:
+    """Warn if sampling did not settle, or if the cap binds on a result that is reported. Give the latter."""
+    function = leaf.columns.names[leaf.child]
+    if posterior.standard_error > TOLERANCE:
+        warn(
+            f"The chains over the parents of {function!r} disagree: an inclusion probability has a standard error of "
+            f"{posterior.standard_error:.3f}. Lower max_indegree or use fewer regions, so that it is exact.",
+            ConvergenceWarning,
+        )
+    binds = reported and cap_binds(leaf, posterior)
+    if binds:
+        cap = posterior.room + len(leaf.prior.required)
+        remedy = "Raise max_indegree." if cap < MAX_PARENTS else "It is diffuse: add the regions' total as a covariate."
+        warn(f"The cap of {cap} parents binds: {function!r} would take more. {remedy}", ParentCapWarning)
+    return binds

@@ -34,14 +34,17 @@ def inclusion_bar(inclusion: np.ndarray) -> float:
     return max(LOWEST_BAR, float(halves.max(initial=0)))
 
 
-def select(leaf: Leaf, posterior: SetDistribution) -> tuple[set[int], list[Group]]:
-    """Give the candidates in the blanket, and the groups. A likely group enters only if no member does alone."""
+def choose_blanket(leaf: Leaf, posterior: SetDistribution, rule: str) -> tuple[set[int], list[Group]]:
+    """Apply the rule, without the test: give the candidates in the blanket, and the groups.
+
+    A likely group enters only if no member does alone.
+    """
     chosen = set(np.flatnonzero(posterior.inclusion > inclusion_bar(posterior.inclusion) - 1e-9).tolist())
     groups = _co_damaged(leaf, posterior)
     for group in groups:
         if group.probability >= _GROUP_ENTERS and chosen.isdisjoint(group.members):
             chosen.update(group.members)
-    return chosen, groups
+    return set(posterior.best.tolist()) if rule == "best" else chosen, groups
 
 
 def _co_damaged(leaf: Leaf, posterior: SetDistribution) -> list[Group]:

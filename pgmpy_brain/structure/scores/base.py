@@ -22,6 +22,10 @@ class Scorer(ABC):
     def cost(self, size: int) -> float:
         """Estimate the nanoseconds that a set of this size takes. Budgets use it, so they never read a clock."""
 
+    def has_data_for(self, size: int) -> bool:
+        """Say whether there are enough subjects to judge a typical set of this size."""
+        return True
+
     def score_in_chunks(self, child: int, candidates: np.ndarray, sets: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """Share ``score_sets`` among threads."""
         step = int(_CHUNK_NANOSECONDS / self.cost(sets.shape[1])) + 1

@@ -5,17 +5,9 @@ child's state k, it adds ``per_cell[N] + sum(per_count[N_k])``. Both kernels kee
 last set, and rebuild only from the first member that differs.
 """
 
-from typing import Any
-
 import numpy as np
-from numba.extending import intrinsic
 
-from pgmpy_brain.compiled import helper, kernel
-
-
-@intrinsic
-def _popcount(typing_context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+from pgmpy_brain.compiled import count_bits, helper, kernel
 
 
 @kernel
@@ -31,10 +23,10 @@ def pack(codes: np.ndarray, first_state: np.ndarray) -> np.ndarray:
 
 @helper
 def _overlap(first: np.ndarray, row: int, second: np.ndarray, other: int) -> int:
-    total = np.uint64(0)
+    total = 0
     for word in range(first.shape[1]):
-        total += _popcount(first[row, word] & second[other, word])  # type: ignore[call-arg]
-    return np.int64(total)  # type: ignore[return-value]
+        total += count_bits(first[row, word] & second[other, word])
+    return total
 
 
 @helper

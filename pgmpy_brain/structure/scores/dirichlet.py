@@ -11,6 +11,7 @@ from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.scores.base import Scorer
 from pgmpy_brain.structure.scores.counting import pack, score_by_bits, score_by_rows
 
+_SUBJECTS_PER_COUNT = 5
 _MAX_BIT_COUNTS = 256  # Past this many counts a family, one pass over the subjects is quicker.
 
 
@@ -49,6 +50,10 @@ class DirichletScorer(Scorer):
     def cost(self, size: int) -> float:  # noqa: D102
         n, n_counts = self._codes.shape[1], math.prod(self._descending[: len(self._held) + size + 1])
         return 10 + (n_counts * (1.5 + n / 800) if n_counts <= _MAX_BIT_COUNTS else 3 * n)
+
+    def has_data_for(self, size: int) -> bool:  # noqa: D102
+        typical_states = self._descending[len(self._descending) // 2]
+        return self._codes.shape[1] >= _SUBJECTS_PER_COUNT * typical_states ** (size + 1)
 
     def score_sets(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:  # noqa: D102
         if self._sample_size is None:

@@ -11,7 +11,7 @@ from pgmpy.structure_score import BaseStructureScore
 from pgmpy_brain.exceptions import InputError, check_known
 from pgmpy_brain.structure.encoding import encode
 from pgmpy_brain.structure.scores.dirichlet import DirichletScorer
-from pgmpy_brain.tables.columns import complete_rows
+from pgmpy_brain.tables.columns import check_variables, complete_rows
 
 MAX_MEMOIZED = 100_000
 StateNames = Mapping[Hashable, Sequence[Any]]
@@ -24,6 +24,7 @@ class MemoizedDirichlet(BaseStructureScore):
 
     def __init__(self, data: pd.DataFrame, state_names: StateNames | None = None) -> None:
         table = complete_rows(data)
+        check_variables(table)
         columns = encode(table, as_states=True, state_names=state_names)
         super().__init__(table, state_names=dict(zip(columns.names, columns.states, strict=True)))
         self.n_subjects, self.n_left_out = len(table), len(data) - len(table)

@@ -7,6 +7,7 @@ its best subset, where *gain* is the difference of the two log weights. That bou
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,22 @@ from pgmpy_brain.structure.scores.base import Scorer
 PRUNED_MASS = 1e-3  # Bounds the posterior probability lost to pruning, over the whole graph.
 MAX_SETS = 32_000_000  # of one size, over the whole graph
 MAX_NANOSECONDS = 3e10  # likewise
-_FEW_SETS = 2000  # With no cap given, larger sets are all listed while a size has no more than this.
-_PROMISING = 48  # Otherwise, this many sets of each size are extended.
+# With no cap given, a node with few candidates has all its sets scored, for as long as that is quick.
+_FEW_CANDIDATES, _QUICK_NANOSECONDS = 16, 2e9
+
+
+class _Growth(NamedTuple):
+    """How sets of more than three parents are found where they cannot all be scored."""
+
+    n_extended: int  # of each size
+    least_extended: float  # gain
+    least_kept: float
+
+
+# A set that loses a little to a subset still counts: such sets are many, and turning an edge round often needs one.
+_GENEROUS = _Growth(1000, -4.0, -7.0)
+# Unless most of its table is empty. Counts then hardly tell it from any other, and there would be no end of them.
+_STRICT = _Growth(48, 0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -30,6 +45,7 @@ class Families:
     log_weights: list[np.ndarray]
     gains: list[np.ndarray]
     relevance: np.ndarray  # for each variable, the most that it adds to a set of one or two parents
+    complete_up_to: int  # Every set of up to this size was scored.
     screened: bool
 
     def undominated(self) -> "Families":
@@ -46,7 +62,7 @@ class Families:
             [level.compress(mask, axis=0) for level, mask in zip(levels, kept, strict=True) if mask.any()]
             for levels in (self.sets, self.log_weights, self.gains)
         )
-        return Families(sets, log_weights, gains, self.relevance, screened)
+        return replace(self, sets=sets, log_weights=log_weights, gains=gains, screened=screened)
 
 
 def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: int | None, n_nodes: int) -> Families:
@@ -59,22 +75,24 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
     gains: list[np.ndarray] = []
     relevance = np.full(n_nodes, -np.inf)
     relevance[prior.required] = np.inf
-    smaller, best_within, screened = all_sets(m, 0), np.empty(0), False
+    smaller, best_within, complete_up_to, screened = all_sets(m, 0), np.empty(0), MAX_PARENTS, False
 
     for size in range(min(m, MAX_PARENTS) + 1 if max_indegree is None else prior.room(max_indegree) + 1):
-        affordable = max(m, int(min(MAX_SETS, MAX_NANOSECONDS / scorer.cost(size)) / n_nodes))
-        optional = max_indegree is None and size > USUAL_PARENTS
-        complete = math.comb(m, size) <= (min(_FEW_SETS, affordable) if optional else affordable)
+        optional, cost = max_indegree is None and size > USUAL_PARENTS, scorer.cost(size)
+        affordable = max(m, int(min(MAX_SETS, MAX_NANOSECONDS / cost) / n_nodes))
+        quick = int(_QUICK_NANOSECONDS / cost / n_nodes)
+        growth = _GENEROUS if scorer.has_data_for(size + n_required) else _STRICT
+        complete = math.comb(m, size) <= ((quick if m <= _FEW_CANDIDATES else 0) if optional else affordable)
         if complete:
             level = all_sets(m, size)
         else:
-            n_extended = min(_PROMISING, affordable // m, (gains[-1] > 0).sum()) if optional else affordable // m
-            # Sets that beat their subsets come first, the heaviest leading; then those that fall least short.
-            ranking: np.ndarray = np.where(gains[-1] > 0, log_weights[-1] - log_weights[-1].min(), gains[-1])
-            n_extended = min(n_extended, len(ranking))
+            n_extended, complete_up_to = affordable // m, min(complete_up_to, size - 1)
+            if optional:
+                n_promising = (gains[-1] > growth.least_extended).sum()
+                n_extended = min(n_extended, n_promising, growth.n_extended, max(quick // m, _STRICT.n_extended))
             if not n_extended:
                 break
-            level = extensions(smaller[np.argpartition(-ranking, n_extended - 1)[:n_extended]], m)
+            level = extensions(smaller[_most_promising(log_weights[-1], gains[-1], n_extended)], m)
             screened |= not optional
         whole = np.column_stack([np.tile(required, (len(level), 1)), level]) if n_required else level
         weights = scorer.score_in_chunks(child, variables, whole, 1) + prior.log_weights(level)
@@ -87,8 +105,14 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
         gains.append(gain)
         smaller, best_within = level, np.maximum(weights, floor)
         if optional and not complete:
-            gains[-1] = np.where(gain > 0, gain, -np.inf)
-    return _pruned(Families(sets, log_weights, gains, relevance, screened), n_nodes)
+            gains[-1] = np.where(gain > growth.least_kept, gain, -np.inf)
+    return _pruned(Families(sets, log_weights, gains, relevance, complete_up_to, screened), n_nodes)
+
+
+def _most_promising(log_weights: np.ndarray, gains: np.ndarray, count: int) -> np.ndarray:
+    """Pick the sets that beat their subsets, the heaviest first, and then those that fall least short."""
+    ranking = np.where(gains > 0, log_weights - log_weights.min(), gains)
+    return np.argpartition(-ranking, min(count, len(ranking)) - 1)[:count]
 
 
 def _pruned(families: Families, n_nodes: int) -> Families:

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgmpy_brain.compiled import kernel
-from pgmpy_brain.structure.sampler.families import Families
-from pgmpy_brain.structure.sampler.logspace import NEVER, sum_over_subsets
+from pgmpy_brain.compiled import helper, kernel
+from pgmpy_brain.structure.graph.families import Families
+from pgmpy_brain.structure.graph.sampler.logspace import NEVER, sum_over_subsets
 
 _USUAL_KEYS, _MOST_KEYS = 13, 16
+SHORT_ROW = 4  # the least width of ``parents``
 _MAX_SUMS = 2**22
 
 
@@ -24,10 +25,11 @@ class Tables(NamedTuple):
     cumulative: np.ndarray  # the probability of a row and those before it, within its bucket
     keys: np.ndarray
     within: np.ndarray  # [node, mask]: the log weight of all sets that hold no key outside the mask
-    first_bucket: np.ndarray  # A node's buckets lie together, the heaviest first.
+    first_word: np.ndarray  # A node's buckets lie together, the heaviest first, filled up to whole words of 64.
     bucket_keys: np.ndarray
     bucket_log_weight: np.ndarray
     first_row: np.ndarray  # of each bucket
+    holding: np.ndarray  # [word, key]: a bit for each bucket that holds the key
 
     def best_within(self, edges: np.ndarray) -> np.ndarray:
         """Give the best graph that uses only these edges (row = parent), which must include the required ones."""
@@ -46,7 +48,7 @@ def build_tables(nodes: Sequence[Families], n_keys: int | None = None) -> Tables
         n_keys = _MOST_KEYS if crowded and d << _MOST_KEYS <= _MAX_SUMS else _USUAL_KEYS
     n_keys = min(n_keys, d - 1)
     n_rows = sum(len(sets) for node in nodes for sets in node.sets)
-    parents = np.full((n_rows, max(1, *(node.sets[-1].shape[1] for node in nodes))), d, np.int16)
+    parents = np.full((n_rows, max(SHORT_ROW, *(node.sets[-1].shape[1] for node in nodes))), d, np.int16)
     log_weight, cumulative = np.empty(n_rows), np.empty(n_rows, np.float32)
     keys, within = np.full((d, n_keys), d, np.int64), np.empty((d, 1 << n_keys))
     bucket_keys, bucket_log_weight, first_row, start = [], [], [], 0
@@ -68,18 +70,37 @@ def build_tables(nodes: Sequence[Families], n_keys: int | None = None) -> Tables
         used = used[np.argsort(-peak[used], kind="stable")]
         next_row = np.zeros_like(count)
         next_row[used] = start + count[used].cumsum() - count[used]
-        bucket_keys.append(used)
-        bucket_log_weight.append(peak[used])
-        first_row.append(next_row[used])
+        filling = np.ones(-len(used) % 64, np.int64)  # empty buckets
+        bucket_keys.append(np.append(used, filling * ((1 << n_keys) - 1)))
+        bucket_log_weight.append(np.append(peak[used], filling * NEVER))
+        first_row.append(np.append(next_row[used], filling * (start + count.sum())))
         running = np.zeros_like(total)
         for level in zip(node.sets, node.log_weights, masks, shares, strict=True):
             _place(*level, total, running, next_row, parents, log_weight, cumulative)
         within[child] = _summed(peak, n_keys)
         start += count.sum()
 
-    first_bucket = np.cumsum([0, *map(len, bucket_keys)])
+    first_word = np.cumsum([0, *map(len, bucket_keys)]) // 64
     buckets = np.concatenate(bucket_keys), np.concatenate(bucket_log_weight), np.concatenate([*first_row, [n_rows]])
-    return Tables(parents, log_weight, cumulative, keys, within, first_bucket, *buckets)
+    return Tables(parents, log_weight, cumulative, keys, within, first_word, *buckets, _holding(buckets[0]))
+
+
+@helper
+def buckets_within(tables: Tables, word: int, allowed: int) -> int:
+    """Give a bit for each of a word's buckets that holds only allowed keys."""
+    barred = 0
+    for key in range(_MOST_KEYS):
+        barred |= tables.holding[np.uint64(word), key] & (allowed >> key & 1) - 1
+    return ~barred
+
+
+@kernel
+def _holding(bucket_keys: np.ndarray) -> np.ndarray:
+    holding = np.zeros((len(bucket_keys) // 64, _MOST_KEYS), np.int64)
+    for bucket, keys in enumerate(bucket_keys):
+        for key in range(_MOST_KEYS):
+            holding[bucket // 64, key] |= (keys >> key & 1) << bucket % 64
+    return holding
 
 
 @kernel
@@ -138,7 +159,7 @@ def _best_within(tables: Tables, allowed: np.ndarray) -> np.ndarray:
     graph = np.zeros(allowed.shape[1], np.int64)
     for node in range(len(graph)):
         best = -np.inf
-        for bucket in range(tables.first_bucket[node], tables.first_bucket[node + 1]):
+        for bucket in range(64 * tables.first_word[node], 64 * tables.first_word[node + 1]):
             fits = tables.bucket_log_weight[bucket] >= best
             for key in range(tables.keys.shape[1]):
                 fits &= allowed[tables.keys[node, key], node] or tables.bucket_keys[bucket] >> key & 1 == 0

@@ -1,8 +1,10 @@
-"""Whether the chains agree."""
+"""How a posterior over graphs was found, and whether its chains agree."""
 
 from dataclasses import dataclass
 
 import numpy as np
+
+from pgmpy_brain.structure.parent_sets import USUAL_PARENTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,6 +13,8 @@ class Diagnostics:
 
     Attributes
     ----------
+    exact : bool
+        True if the graph was small enough to sum over all DAGs. There are then no chains, and no error.
     converged : bool
         Whether `standard_error` came within `tolerance`.
     standard_error : float
@@ -23,6 +27,8 @@ class Diagnostics:
         The number of chains, and the moves that each made.
     screened : bool
         True if there were too many parent sets to consider them all.
+    complete_up_to : int
+        Every set of up to this many parents was considered. Of any larger ones allowed, only the promising were.
     score_trace : numpy.ndarray
         The log posterior, up to a constant, of graphs spaced along each chain (a row) after its warm-up.
     error_trace : numpy.ndarray
@@ -31,10 +37,10 @@ class Diagnostics:
     Examples
     --------
     >>> from pgmpy_brain import GibbsSearch, simulate
-    >>> search = GibbsSearch(simulate.study("b").table)
+    >>> search = GibbsSearch(simulate.study("d", n_regions=20).table)
     >>> _ = search.estimate()
-    >>> search.diagnostics_.converged
-    True
+    >>> search.diagnostics_.exact, search.diagnostics_.converged
+    (False, True)
     """
 
     converged: bool
@@ -46,20 +52,17 @@ class Diagnostics:
     screened: bool
     score_trace: np.ndarray
     error_trace: np.ndarray
+    complete_up_to: int = USUAL_PARENTS
+
+    @property
+    def exact(self) -> bool:
+        """Whether the edge probabilities are sums over all DAGs."""
+        return not self.n_chains
 
     def __repr__(self) -> str:
-        return (
+        sampled = (
             f"{self.n_chains} chains {'agree' if self.converged else 'DISAGREE'} after {self.n_moves:,} moves each: "
             f"the largest standard error of an edge is {self.standard_error:.3f}"
-            + ("; parent sets were screened" if self.screened else "")
         )
-
-
-def standard_errors(between_chains: np.ndarray, within_rounds: np.ndarray) -> np.ndarray:
-    """Combine two estimates of the variance of a mean over chains.
-
-    The spread of the chains' totals sees slow mixing, but rests on few numbers: stopping whenever it dips would stop
-    too soon. The sum of their spreads in each round is steady, but blind to anything slower than a round.
-    """
-    blend = np.maximum(within_rounds, (within_rounds + 3 * between_chains) / 4)
-    return np.sqrt(np.where(between_chains > 4 * within_rounds, between_chains, blend))
+        found = "exact, summed over all DAGs" if self.exact else sampled
+        return found + ("; parent sets were screened" if self.screened else "")

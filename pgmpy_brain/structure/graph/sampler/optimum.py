@@ -3,9 +3,9 @@
 import numpy as np
 
 from pgmpy_brain.parallel import in_threads
-from pgmpy_brain.structure.sampler.families import Families
-from pgmpy_brain.structure.sampler.tables import build_tables
-from pgmpy_brain.structure.sampler.walk import Walk, plan_blocks
+from pgmpy_brain.structure.graph.families import Families
+from pgmpy_brain.structure.graph.sampler.tables import build_tables
+from pgmpy_brain.structure.graph.sampler.walk import Walk, plan_blocks
 
 _SHAKE_SIZES, _CLIMB_SIZES = (2, 3, 4), (5, 6, 7, 8)
 _ROUNDS = 3

@@ -3,9 +3,9 @@
 import numpy as np
 
 from pgmpy_brain.parallel import in_threads
-from pgmpy_brain.structure.sampler.families import Families
-from pgmpy_brain.structure.sampler.tables import build_tables
-from pgmpy_brain.structure.sampler.walk import Walk, plan_blocks
+from pgmpy_brain.structure.graph.families import Families
+from pgmpy_brain.structure.graph.sampler.tables import build_tables
+from pgmpy_brain.structure.graph.sampler.walk import Walk, plan_blocks
 
 _POWERS = np.geomspace(0.03, 1, 16)[:-1]
 _SIZES = (3, 4, 5, 6)

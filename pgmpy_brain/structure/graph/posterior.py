@@ -1,4 +1,4 @@
-"""The posterior over graphs of variables that may be both parents and children."""
+"""From columns and a prior to the posterior over graphs."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from pgmpy.base import DAG
 from pgmpy_brain.exceptions import ConvergenceWarning, InputError, ScreeningWarning, warn
 from pgmpy_brain.parallel import in_threads, progress
 from pgmpy_brain.structure.encoding import Columns
+from pgmpy_brain.structure.graph.diagnostics import Diagnostics
+from pgmpy_brain.structure.graph.exact import posterior as exact
+from pgmpy_brain.structure.graph.families import list_families
+from pgmpy_brain.structure.graph.sampler.posterior import sample_graphs
+from pgmpy_brain.structure.parent_sets import MAX_PARENTS
 from pgmpy_brain.structure.priors import GraphPrior, check_acyclic
-from pgmpy_brain.structure.sampler.chains import N_CHAINS, Chains
-from pgmpy_brain.structure.sampler.diagnostics import Diagnostics
-from pgmpy_brain.structure.sampler.families import list_families
-from pgmpy_brain.structure.sampler.optimum import best_graph
-from pgmpy_brain.structure.sampler.tables import build_tables
 from pgmpy_brain.structure.scores.choice import check_children, is_external, make_scorer
 
 MAX_NODES = 1200
@@ -29,7 +29,8 @@ class GraphPosterior:
     """Edge probabilities (row = parent), the best graph, and graphs drawn from the posterior.
 
     ``draws[i, node]`` holds that node's parents in the i-th graph, as positions in ``edge_probabilities``, padded
-    with -1. The chains' draws take turns, so any run of them is a fair sample.
+    with -1. They are independent if the posterior is exact; else the chains take turns, so any run of them is a
+    fair sample.
     """
 
     edge_probabilities: pd.DataFrame
@@ -51,7 +52,7 @@ def graph_posterior(
     tolerance: float | None = None,
     max_moves: int | None = None,
 ) -> GraphPosterior:
-    """Sample graphs over all of ``columns``, which ``prior`` names in the same order."""
+    """Weigh the graphs over all of ``columns``, which ``prior`` names in the same order."""
     names, d, rng = columns.names, len(columns.names), np.random.default_rng(seed)
     check_size(d)
     if method is None:
@@ -71,37 +72,33 @@ def graph_posterior(
     )
     families = list(progress(listed, "Scoring parent sets", show_progress, total=d))
     screened = any(node.screened for node in families)
-    affinity = np.exp(np.minimum([node.relevance for node in families], 0))
-    undominated, tables = [node.undominated() for node in families], build_tables(families)
-    del families
+    cap = MAX_PARENTS if max_indegree is None else max_indegree
+    complete_up_to = min(cap, *(node.complete_up_to for node in families))
+    tolerance = min(0.0016 * d**0.5, 0.011) if tolerance is None else tolerance
+    if d <= exact.MAX_NODES:
+        found = exact.sum_over_graphs(families, rng, n_jobs)
+    else:
+        max_moves = MOVES_PER_NODE * min(max(d, 50), 150) if max_moves is None else max_moves
+        found = sample_graphs(families, start, prior.required, tolerance, max_moves, rng, n_jobs, show_progress)
 
-    tolerance = float(np.clip(0.0019 * d**0.5, 0.005, 0.0125)) if tolerance is None else tolerance
-    max_moves = MOVES_PER_NODE * min(max(d, 30), 150) if max_moves is None else max_moves
-    # Half of the chains ignore the start graph. If all shared one, they could agree only because they were stuck.
-    chains = Chains(tables, [start, prior.required] * (N_CHAINS // 2), affinity, rng, n_jobs)
-    run = chains.sample(undominated, tolerance, max_moves, show_progress)
-    scores = tables.log_weight[run.graphs].sum(axis=2)
-    peaks = [tables.edge_counts(chain[[trace.argmax()]]) > 0 for chain, trace in zip(run.graphs, scores, strict=True)]
-    best = best_graph(undominated, [start, *peaks], run.edges, rng, n_jobs)
-
-    error, worst = float(run.errors.max()), np.unravel_index(run.errors.argmax(), run.errors.shape)
+    error, worst = float(found.errors.max()), divmod(found.errors.argmax(), d)
     diagnostics = Diagnostics(
         converged=error <= tolerance,
         standard_error=error,
         worst_edge=(names[worst[0]], names[worst[1]]) if error else None,
         tolerance=tolerance,
-        n_chains=N_CHAINS,
-        n_moves=int(run.error_trace[-1, 0]),
+        n_chains=len(found.score_trace),
+        n_moves=int(found.error_trace[:, 0].max(initial=0)),
         screened=screened,
-        score_trace=scores[:, :: -(-scores.shape[1] // 250)],
-        error_trace=run.error_trace,
+        score_trace=found.score_trace,
+        error_trace=found.error_trace,
+        complete_up_to=complete_up_to,
     )
     _warn_of(diagnostics, d)
-    draws = tables.parents[run.graphs.transpose(1, 0, 2).reshape(-1, d)]
     return GraphPosterior(
-        pd.DataFrame(run.edges, list(names), list(names)),
-        [(names[parent], names[child]) for parent, child in np.argwhere(best)],
-        np.where(draws == d, np.int16(-1), draws),
+        pd.DataFrame(found.edges, list(names), list(names)),
+        [(names[parent], names[child]) for parent, child in np.argwhere(found.best)],
+        np.where(found.draws == d, np.int16(-1), found.draws),
         scorer.name,
         diagnostics,
     )

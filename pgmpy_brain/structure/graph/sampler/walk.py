@@ -7,8 +7,9 @@ import networkx as nx
 import numpy as np
 
 from pgmpy_brain.compiled import helper, kernel
-from pgmpy_brain.structure.sampler.block_move import Graph, Scratch, redraw_block
-from pgmpy_brain.structure.sampler.tables import Tables
+from pgmpy_brain.structure.graph.sampler.block_move import redraw_block
+from pgmpy_brain.structure.graph.sampler.state import Graph, Scratch
+from pgmpy_brain.structure.graph.sampler.tables import Tables
 
 _SLOTS = 64
 
@@ -39,7 +40,7 @@ class Walk:
 
     def __init__(self, tables: Tables, rows: np.ndarray, rng: np.random.Generator) -> None:
         self._tables, self.rng = tables, rng
-        self._scratch, self._whole = Scratch.for_nodes(len(rows)), Scratch.for_nodes(len(rows))
+        self._scratch = Scratch.for_nodes(len(rows))
         parents = tables.parents[rows]
         children = nx.from_dict_of_lists(dict(enumerate(parents.tolist())), nx.DiGraph)
         order = [node for node in nx.topological_sort(children) if node < len(rows)][::-1]
@@ -48,16 +49,16 @@ class Walk:
     @property
     def nanoseconds(self) -> int:
         """An estimate of the time spent so far. It is counted and not measured, so a seed repeats it."""
-        return int(self._scratch.work[0] + self._whole.work[0])
+        return int(self._scratch.work[0])
 
     def edges(self) -> np.ndarray:
         """Give the current graph as a matrix, with row = parent."""
         return self._tables.edge_counts(self.graph.rows[None].astype(np.int32)) > 0
 
-    def run(self, blocks: Blocks, n_graphs: int, spacing: int, greedy: bool = False, whole: bool = False) -> np.ndarray:
-        """Give the graph after every ``spacing`` moves. With ``whole``, one more move redraws all of a small graph."""
+    def run(self, blocks: Blocks, n_graphs: int, spacing: int, greedy: bool = False) -> np.ndarray:
+        """Give the graph after every ``spacing`` moves."""
         graphs, seed = np.empty((n_graphs, len(self.graph.rows)), np.int32), int(self.rng.integers(2**32))
-        _run(self._tables, self.graph, self._scratch, self._whole, blocks, spacing, greedy, whole, seed, graphs)
+        _run(self._tables, self.graph, self._scratch, blocks, spacing, greedy, seed, graphs)
         return graphs
 
 
@@ -66,21 +67,16 @@ def _run(
     tables: Tables,
     graph: Graph,
     scratch: Scratch,
-    whole: Scratch,
     blocks: Blocks,
     spacing: int,
     greedy: bool,
-    use_whole: bool,
     seed: int,
     graphs: np.ndarray,
 ) -> None:
     np.random.seed(seed)
     for sample in range(len(graphs)):
-        for move in range(spacing + use_whole):
-            is_whole = move == spacing
-            size = len(graph.rows) if is_whole else _grow_block(scratch.block, blocks)
-            weighed = is_whole and whole.total[-1] != 0
-            redraw_block(tables, graph, whole if is_whole else scratch, size, greedy, weighed)
+        for _ in range(spacing):
+            redraw_block(tables, graph, scratch, _grow_block(scratch.block, blocks), greedy)
         for node in range(len(graph.rows)):
             graphs[sample, node] = graph.rows[node]
 
