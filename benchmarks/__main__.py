@@ -10,7 +10,18 @@ from pgmpy import config
 
 from benchmarks.harness import Row
 
-MODULES = ("simulated", "planted", "sampler", "sizes", "resampling", "report", "imaging", "drp", "registration")
+MODULES = (
+    "simulated",
+    "planted",
+    "sampler",
+    "best_graphs",
+    "sizes",
+    "resampling",
+    "report",
+    "imaging",
+    "drp",
+    "registration",
+)
 DOCS = Path(__file__).parents[1] / "docs"
 HEADER = "| What | Measured | Peer | Target | |\n|---|---|---|---|---|\n"
 

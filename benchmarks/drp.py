@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import drp_peers
-from benchmarks.harness import Row, duration, false_rate, process, race, real_data, seconds
-from benchmarks.imaging import cost, side_by_side
+from benchmarks.harness import Row, cost, duration, false_rate, process, race, real_data, seconds, side_by_side
 from pgmpy_brain.exceptions import BrainWarning
 from pgmpy_brain.imaging import DRP, PocketPerceptron
 from pgmpy_brain.imaging.drp.cells import Cells

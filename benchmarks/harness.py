@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,3 +69,18 @@ def process(*arguments: object, **environment: str) -> tuple[float, float]:
 def real_data() -> Path | None:
     """Find the public data sets. Benchmarks that need them are skipped without."""
     return Path(folder) if (folder := os.environ.get("PGMPY_BRAIN_DATA")) else None
+
+
+def cost(time_taken: float, megabytes: float) -> str:
+    return f"{duration(time_taken)}, {megabytes:.0f} MB"
+
+
+def timings(sizes: Sequence[Mapping[str, float]]) -> Iterator[Row]:
+    """Give a row for each named call, with its time at every size."""
+    return side_by_side([{f"`{name}`": duration(taken) for name, taken in times.items()} for times in sizes])
+
+
+def side_by_side(sizes: Sequence[Mapping[str, str]]) -> Iterator[Row]:
+    """Give a row for each thing measured, with its figure at every size."""
+    for what in sizes[0]:
+        yield Row(what, " / ".join(figures[what] for figures in sizes))

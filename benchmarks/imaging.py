@@ -3,7 +3,7 @@
 import itertools
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import pandas as pd
 from nilearn.image import resample_img
 from nilearn.maskers import NiftiLabelsMasker
 
-from benchmarks.harness import Row, duration, process, race, real_data, seconds
+from benchmarks.harness import Row, cost, duration, process, race, real_data, seconds, side_by_side
 from pgmpy_brain import blanket_posterior, simulate
 from pgmpy_brain.exceptions import BrainWarning
 from pgmpy_brain.imaging import (
@@ -39,16 +39,6 @@ def run(quick: bool) -> Iterator[Row]:
             yield from real_masks(data / "soop", quick)
             yield from examples(data, Path(folder), quick)
         yield from side_by_side([at_size(*size, Path(folder, str(size[0]))) for size in SIZES[: 1 if quick else None]])
-
-
-def cost(time_taken: float, megabytes: float) -> str:
-    return f"{duration(time_taken)}, {megabytes:.0f} MB"
-
-
-def side_by_side(sizes: Sequence[Mapping[str, str]]) -> Iterator[Row]:
-    """Give a row for each thing measured, with its figure at every size."""
-    for what in sizes[0]:
-        yield Row(what, " / ".join(figures[what] for figures in sizes))
 
 
 def table_1(n_studies: int) -> Iterator[Row]:

@@ -9,18 +9,17 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
-from benchmarks.harness import Row, duration, seconds
+from benchmarks.harness import Row, seconds, timings
 from pgmpy_brain import BrainBehaviorModel, report, simulate
 from pgmpy_brain.exceptions import BrainWarning
 from pgmpy_brain.imaging import Atlas
 
-SIZES = ((12, 100), (40, 100), (400, 1000))  # regions, subjects
+SIZES = ((20, 100), (40, 100), (400, 1000))  # regions, subjects
 
 
 def run(quick: bool) -> Iterator[Row]:
     times = [_times(*size) for size in SIZES[: 1 if quick else None]]
-    for name in times[0]:
-        yield Row(f"`{name}`", " / ".join(duration(taken[name]) for taken in times))
+    yield from timings(times)
 
 
 def _times(n_regions: int, n_subjects: int) -> dict[str, float]:

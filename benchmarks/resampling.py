@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Row, duration, false_rate, race, seconds
+from benchmarks.harness import Row, false_rate, race, seconds, timings
 from benchmarks.sampler import hill_climb
 from pgmpy_brain import BrainBehaviorModel, simulate
 from pgmpy_brain.imaging import RegionStates
@@ -90,5 +90,4 @@ def run(quick: bool) -> Iterator[Row]:
     yield from noise(40 if quick else 1000)
     yield from signal(10 if quick else 100)
     times = [calls(*size) for size in SIZES[: 2 if quick else None]]
-    for name in times[0]:
-        yield Row(f"`{name}`", " / ".join(duration(taken[name]) for taken in times))
+    yield from timings(times)

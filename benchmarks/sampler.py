@@ -1,8 +1,11 @@
-"""The scores and the sampler, beside pgmpy and pyAgrum. Races give both sides one thread."""
+"""The scores and the posterior over graphs, beside pgmpy. Races give both sides one thread."""
 
 import itertools
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -12,26 +15,15 @@ from pgmpy.structure_score import K2
 
 from benchmarks.harness import Row, duration, race, real_data, seconds
 from pgmpy_brain import BrainBehaviorModel, GibbsSearch, MemoizedK2, simulate
-from pgmpy_brain.structure.graph import as_dag
+from pgmpy_brain.structure.graph.exact import posterior as exact
 
 FUNCTIONS = ["Fa", "Fb"]
 FIRST_SEED = 20_000
 
 
-def hill_climb(table: pd.DataFrame, score: object = "k2", max_indegree: int | None = None) -> object:
-    search = HillClimbSearch(scoring_method=score, max_indegree=max_indegree, return_type="dag", show_progress=False)
+def hill_climb(table: pd.DataFrame, score: object = "k2") -> object:
+    search = HillClimbSearch(scoring_method=score, return_type="dag", show_progress=False)
     return search.fit(table).causal_graph_
-
-
-def agrum_graphs(table: pd.DataFrame, max_indegree: int | None) -> Iterator[object]:
-    for algorithm in ("useGreedyHillClimbing", "useLocalSearchWithTabuList"):
-        learner = pyagrum.BNLearner(table.astype(str))  # Chaining its setters would free the learner that they return.
-        learner.useScoreK2()
-        learner.useNoPrior()
-        getattr(learner, algorithm)()
-        if max_indegree:
-            learner.setMaxIndegree(max_indegree)
-        yield as_dag(table.columns, [tuple(map(learner.nameFromId, arc)) for arc in learner.learnDAG().arcs()])
 
 
 def local_scores() -> Iterator[Row]:
@@ -47,28 +39,52 @@ def local_scores() -> Iterator[Row]:
         yield race(f"Uncached `local_score`, {n_subjects:,} subjects", ours, "pgmpy `K2`", theirs, 100)
 
 
+def fitted(table: pd.DataFrame, **settings: object) -> tuple[GibbsSearch, float]:
+    start, search = time.perf_counter(), GibbsSearch(table)
+    search.estimate(n_jobs=1, **settings)
+    return search, time.perf_counter() - start
+
+
+def exact_up_to(n_nodes: int) -> AbstractContextManager:
+    return mock.patch.object(exact, "MAX_NODES", n_nodes)
+
+
+def gap(search: GibbsSearch, truth: pd.DataFrame) -> float:
+    return (search.edge_probabilities_[truth.columns] - truth).abs().max().max()
+
+
 def references(n_seeds: int) -> Iterator[Row]:
     if (data := real_data()) is None or not (folder := data.parent / "reference").is_dir():
         return
     for name, prior, cap in (("diffuse", "fair", 3), ("sharp", "fair", 3), ("oasis", "uniform", 4)):
         table = pd.read_csv(data / "oasis1/elderly_states.csv" if name == "oasis" else folder / f"{name}.csv")
-        exact, leaves, errors, times = (
-            pd.read_csv(folder / f"{name}_edges.csv", index_col=0),
-            table.columns[-2:],
-            [],
-            [],
-        )
-        for seed in range(n_seeds):
-            start, search = time.perf_counter(), GibbsSearch(table)
-            search.estimate(leaves, prior=prior, max_indegree=cap, seed=seed, n_jobs=1)
-            times.append(time.perf_counter() - start)
-            errors.append((search.edge_probabilities_ - exact).abs())
-        worst, into_leaves = max(e.max().max() for e in errors), max(e[leaves].max().max() for e in errors)
-        what = f"Largest edge error (into functions) over {n_seeds} seeds, {name} table"
-        yield Row(what, f"{worst:.3f} ({into_leaves:.0e})", "≤ 0.02 (≤ 1e-4)", worst <= 0.02 and into_leaves <= 1e-4)
+        truth, leaves = pd.read_csv(folder / f"{name}_edges.csv", index_col=0), table.columns[-2:]
+        settings = {"functions": leaves, "prior": prior, "max_indegree": cap}
+        search, taken = min((fitted(table, **settings) for _ in range(3)), key=lambda run: run[1])
+        worst, into_leaves = gap(search, truth), gap(search, truth[leaves])
+        what, met = f"Largest edge error (into functions), {name} table", worst <= 0.02 and into_leaves <= 1e-4
+        yield Row(what, f"{worst:.0e} ({into_leaves:.0e})", "≤ 0.02 (≤ 1e-4)", met)
         if name != "oasis":
-            theirs = seconds(lambda table=table: hill_climb(table))
-            yield race(f"Converged posterior, {name} table", np.median(times), "pgmpy hill climb", theirs, 1)
+            yield race(f"Posterior, {name} table", taken, "pgmpy hill climb", seconds(partial(hill_climb, table)), 1)
+        with exact_up_to(0):
+            yield sampled(f"The {name} table by chains alone", table, truth, n_seeds, **settings)
+
+
+def sampled(what: str, table: pd.DataFrame, truth: pd.DataFrame, n_seeds: int, **settings: object) -> Row:
+    searches, times = zip(*(fitted(table, seed=seed, **settings) for seed in range(n_seeds)), strict=True)
+    worst = max(gap(search, truth) for search in searches)
+    measured = f"{worst:.3f}; {duration(np.median(times))}"
+    return Row(f"{what}: largest error over {n_seeds} seeds; time", measured, "≤ 0.02", worst <= 0.02)
+
+
+def past_the_exact_limit(n_seeds: int) -> Iterator[Row]:
+    for n_subjects in (100, 300, 1000):
+        table = simulate.study("d", n_subjects, 19, seed=FIRST_SEED).table.drop(columns=FUNCTIONS)
+        with exact_up_to(19):
+            promising, whole = (fitted(table, max_indegree=cap)[0] for cap in (None, 8))
+        yield sampled(f"Chains, 19 regions x {n_subjects:,}", table, promising.edge_probabilities_, n_seeds)
+        what = "There, the largest difference that considering every set of up to 8 parents makes"
+        yield Row(what, f"{gap(promising, whole.edge_probabilities_):.3f}")
 
 
 def whole_fits(n_studies: int) -> Iterator[Row]:
@@ -88,25 +104,9 @@ def whole_fits(n_studies: int) -> Iterator[Row]:
     yield Row(what, f"{max(gaps):.3f}", "≤ 0.05, converged", max(gaps) <= 0.05 and converged)
 
 
-def best_scores(sizes: tuple[int, ...]) -> Iterator[Row]:
-    for n_regions, cap in itertools.product(sizes, (3, None)):
-        table = simulate.study("d", n_regions=n_regions, seed=FIRST_SEED).table
-        score = MemoizedK2(table)
-        # Only the best graph is wanted here, and its search does not wait for the chains to agree.
-        ours = score.score(GibbsSearch(table).estimate(prior="uniform", max_indegree=cap, max_moves=20_000))
-        peers = {"pyAgrum": max(map(score.score, agrum_graphs(table, cap)))}
-        # On binary data this score equals pgmpy's own and speeds its search, which at 116 regions is still too slow.
-        if cap is None and n_regions < 100:
-            peers["pgmpy"] = score.score(hill_climb(table, score))
-        what = f"Best log K2, {n_regions} regions, {f'up to {cap} parents' if cap else 'no cap'}"
-        said = "; ".join(f"{name} {value:,.1f}" for name, value in peers.items())
-        yield Row(what, f"{ours:,.1f}", "never lower", ours >= max(peers.values()), said)
-
-
-def untuned_tables() -> Iterator[Row]:
+def untuned_tables() -> dict[str, pd.DataFrame]:
     pyagrum.initRandom(7)
-    network = pyagrum.randomBN(n=30, ratio_arc=1.5, domain_size=4)
-    generator = pyagrum.BNDatabaseGenerator(network)
+    generator = pyagrum.BNDatabaseGenerator(pyagrum.randomBN(n=30, ratio_arc=1.5, domain_size=4))
     generator.drawSamples(2000)
     tables = {
         "a pyAgrum network, 30 variables of 2-4 states x 2,000": generator.to_pandas(),
@@ -115,20 +115,22 @@ def untuned_tables() -> Iterator[Row]:
     if data := real_data():
         loads = pd.read_csv(data / "soop/Scripts/artery.tsv", sep="\t").iloc[:, 2:]
         tables["real lesions, 31 regions cut at 0.1 x 1,449"] = (loads >= 0.1).astype(int)
-    for name, table in tables.items():
-        search, found, score = GibbsSearch(table), [], MemoizedK2(table)
-        taken = seconds(lambda search=search, found=found: found.append(search.estimate(prior="uniform")), 1)
-        agreed = "agree" if search.diagnostics_.converged else "disagree, and say so"
-        ours, theirs = score.score(found[0]), max(map(score.score, agrum_graphs(table, None)))
-        measured = f"{ours:,.1f}; {duration(taken)}; chains {agreed}"
-        yield Row(f"Best log K2, {name}", measured, "never lower", ours >= theirs, f"pyAgrum {theirs:,.1f}")
+    return tables
+
+
+def untuned_posteriors() -> Iterator[Row]:
+    for name, table in untuned_tables().items():
+        search, taken = fitted(table)
+        what = f"Posterior (chains {'agree' if search.diagnostics_.converged else 'disagree, and say so'}), {name}"
+        yield race(what, taken, "pgmpy hill climb", seconds(partial(hill_climb, table), 1), 2)
 
 
 def run(quick: bool) -> Iterator[Row]:
-    GibbsSearch(simulate.study("b").table).estimate("Fa")
+    for n_regions in (6, 18):  # Loads the compiled code.
+        fitted(simulate.study("d", n_regions=n_regions).table, functions=FUNCTIONS)
     yield from local_scores()
     yield from references(3 if quick else 10)
-    yield from whole_fits(1 if quick else 8)
-    yield from best_scores((21,) if quick else (21, 48, 116))
+    yield from whole_fits(1 if quick else 12)
     if not quick:
-        yield from untuned_tables()
+        yield from past_the_exact_limit(10)
+        yield from untuned_posteriors()

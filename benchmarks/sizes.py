@@ -1,16 +1,21 @@
 """The table functions and commands at a small, a usual and a tenfold size; start-up; and the largest study."""
 
 import json
+import signal
+import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Row, duration, process, seconds
+from benchmarks.harness import Row, cost, duration, process, seconds, side_by_side, timings
 from pgmpy_brain import (
     BrainBehaviorModel,
+    GibbsSearch,
     MemoizedK2,
     bayes_factor,
     blanket_posterior,
@@ -26,8 +31,9 @@ SIZES = ((10, 50), (48, 200), (48, 2000))  # regions, subjects
 def calls(table: pd.DataFrame, path: Path) -> dict[str, float]:
     model, regions = BrainBehaviorModel(FUNCTIONS), table.columns[:-2]
     rivals = {region: [(region, "Fa")] for region in regions}
-    times = {"BrainBehaviorModel.fit": seconds(lambda: model.fit(table), 1)}
     work = {
+        "BrainBehaviorModel.fit": lambda: model.fit(table),
+        "GibbsSearch.estimate": lambda: GibbsSearch(table).estimate(FUNCTIONS),
         "read_table": lambda: read_table(path),
         "MemoizedK2(data)": lambda: MemoizedK2(table),
         "blanket_posterior": lambda: blanket_posterior(table, "Fa", regions),
@@ -36,13 +42,23 @@ def calls(table: pd.DataFrame, path: Path) -> dict[str, float]:
         "query": lambda: model.query("Fa", {"R1": 1}),
         "predict": lambda: model.predict(table),
     }
-    return times | {name: seconds(call) for name, call in work.items()}
+    return {name: seconds(call, 2) for name, call in work.items()}
 
 
-def command(path: Path) -> tuple[float, float]:
-    return process(
-        "-m", "pgmpy_brain", "table", path, "--function", "Fa", "--function", "Fb", "--out", path.parent / "out"
-    )
+def command(path: Path) -> list[str]:
+    functions = [f"--function={name}" for name in FUNCTIONS]
+    return ["-m", "pgmpy_brain", "table", str(path), *functions, "--out", str(path.parent / "out")]
+
+
+def interrupted(path: Path, delays: tuple[int, ...]) -> Row:
+    waits = []
+    for delay in delays:
+        with subprocess.Popen([sys.executable, *command(path)], stderr=subprocess.DEVNULL) as run:
+            time.sleep(delay)
+            run.send_signal(signal.SIGINT)
+            waits.append(seconds(run.wait, 1))
+    what = f"Ctrl-C in that run, the slowest of {len(delays)} at {delays[0]} to {delays[-1]} s"
+    return Row(what, duration(max(waits)), "≤ 2 s", max(waits) <= 2)
 
 
 def start_up(folder: Path) -> Iterator[Row]:
@@ -59,7 +75,10 @@ def start_up(folder: Path) -> Iterator[Row]:
     demo = ("-m", "pgmpy_brain", "demo", "--out", folder / "demo")
     (cold, _), (warm, megabytes) = (process(*demo, NUMBA_CACHE_DIR=str(folder / "cache")) for _ in range(2))
     yield Row("Compiling, on the first run of the demo", duration(cold - warm), "≤ 30 s", cold - warm <= 30)
-    yield Row("`pgmpy-brain demo`", f"{duration(warm)}, {megabytes:.0f} MB", "≤ 30 s", warm <= 30)
+    large = command(folder / "table.csv")
+    cold, usual = (process(*large, NUMBA_CACHE_DIR=str(folder / "other cache"))[0] for _ in range(2))
+    yield Row("Compiling, on the first run of `table` above", duration(cold - usual), "≤ 30 s", cold - usual <= 30)
+    yield Row("`pgmpy-brain demo`", cost(warm, megabytes), "≤ 30 s", warm <= 30)
 
 
 def continuous() -> Row:
@@ -73,7 +92,7 @@ def continuous() -> Row:
 def largest(folder: Path) -> Row:
     study = simulate.study("d", 10_000, 400, seed=20_000)
     study.table.to_csv(folder / "large.csv", index=False)
-    taken, megabytes = command(folder / "large.csv")
+    taken, megabytes = process(*command(folder / "large.csv"))
     results = json.loads((folder / "out/results.json").read_text(encoding="utf-8"))
     agreed = "agree" if results["region_graph"]["converged"] else "disagree, and say so"
     dice = simulate.dice(results["markov_blankets"], study.blankets)
@@ -91,11 +110,11 @@ def run(quick: bool) -> Iterator[Row]:
             table = simulate.study("d", n_subjects, n_regions, seed=20_000).table
             table.to_csv(folder / "table.csv", index=False)
             times.append(calls(table, folder / "table.csv"))
-            commands.append(command(folder / "table.csv"))
-        for call in times[0]:
-            yield Row(f"`{call}`", " / ".join(duration(taken[call]) for taken in times))
-        yield Row("`pgmpy-brain table`", " / ".join(f"{duration(taken)}, {size:.0f} MB" for taken, size in commands))
+            commands.append(process(*command(folder / "table.csv")))
+        yield from timings(times)
+        yield from side_by_side([{"`pgmpy-brain table`": cost(*run)} for run in commands])
         yield continuous()
         yield from start_up(folder)
         if not quick:
             yield largest(folder)
+            yield interrupted(folder / "large.csv", (2, 6, 12, 25, 45, 70))
