@@ -106,7 +106,8 @@ def whole_fits(n_studies: int) -> Iterator[Row]:
 
 def untuned_tables() -> dict[str, pd.DataFrame]:
     pyagrum.initRandom(7)
-    generator = pyagrum.BNDatabaseGenerator(pyagrum.randomBN(n=30, ratio_arc=1.5, domain_size=4))
+    network = pyagrum.randomBN(n=30, ratio_arc=1.5, domain_size=4)  # The generator does not keep it alive.
+    generator = pyagrum.BNDatabaseGenerator(network)
     generator.drawSamples(2000)
     tables = {
         "a pyAgrum network, 30 variables of 2-4 states x 2,000": generator.to_pandas(),
