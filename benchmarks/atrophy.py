@@ -16,6 +16,7 @@ HIPPOCAMPUS, CAUDATE, VENTRICLE = 17, 50, 4  # in FreeSurfer: left, right and le
 NAMES = {  # in CerebrA
     "99": "left hippocampus",
     "49": "right caudate",
+    "41": "right lateral ventricle",
     "56": "left inferior lateral ventricle",
     "69": "left parahippocampal gyrus",
 }
