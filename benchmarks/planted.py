@@ -151,3 +151,10 @@ def run(quick: bool) -> Iterator[Row]:
     ):
         what = f"Blankets for a score driven by {name}, with volume as covariate"
         yield null_rate(what, driven_by(shape, yes_no), n_studies // (4 if yes_no else 1), covariates="volume")
+
+    def logged(rng: np.random.Generator) -> pd.DataFrame:
+        table = driven_by(np.abs, False)(rng)
+        return table.assign(log_volume=np.log(table.pop("volume").astype(float)))
+
+    what = "Blankets for a score driven by volume, with `log_volume` as covariate"
+    yield null_rate(what, logged, n_studies, covariates="log_volume")

@@ -15,8 +15,7 @@ from nilearn.datasets import load_mni152_template
 from scipy import ndimage
 
 from benchmarks import atrophy
-from benchmarks.harness import Row, duration, process, real_data, seconds
-from benchmarks.imaging import cost
+from benchmarks.harness import Row, cost, duration, process, real_data, seconds
 from pgmpy_brain.imaging import Atlas, lesion_loads, normalize
 from pgmpy_brain.imaging.images import as_image, load_image, voxels
 from pgmpy_brain.imaging.registration.scan import NormalizedScan

@@ -81,8 +81,8 @@ def _covariates(leaves: Iterable[Leaf]) -> list[str]:
     sentences = ["Permutations were within strata of subjects with similar covariates."] if leaves else []
     if not all(leaf.columns.n_states[leaf.covariates].all() for leaf in leaves):
         sentences.append(
-            "Any right-skewed covariate also entered as its square root and logarithm, and any with a few whole "
-            "values as categories."
+            "Any right-skewed covariate also entered as its square root and logarithm, any named as a logarithm "
+            "also exponentiated, and any with a few whole values as categories."
         )
     return sentences
 

@@ -18,6 +18,7 @@ _ID_NAME = re.compile(
 )
 _SERIAL_NAME = re.compile(r"[A-Z]{1,2}ID|.*[a-z]ID|(?i:.*[ _.-](id|no|nr)|mrn|eid)")
 _SITE_NAME = re.compile(r"(.*[ _.-])?(site|cent(er|re)|scanner|hospital|cohort|batch)([ _.-]?(id|no|code))?", re.I)
+_LOG_NAME = re.compile(r"(?i:(.*[ _.-])?(log(10|2|1p)?|ln)([ _.(-].*|(les|vol|size).*)?)|.*[a-z]Log(10)?|[Ll]og[A-Z].*")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,4}([./-])\d{1,2}\1\d{2,4}")
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 
@@ -30,6 +31,11 @@ def is_id_name(name: Hashable) -> bool:
 def is_site_name(name: Hashable) -> bool:
     """Say whether a header is one of the usual names of the place where a subject was scanned."""
     return _SITE_NAME.fullmatch(str(name).strip()) is not None
+
+
+def is_log_name(name: Hashable) -> bool:
+    """Say whether a header names a logarithm, as ``log_volume`` and ``ln(size)`` do."""
+    return _LOG_NAME.fullmatch(str(name).strip()) is not None
 
 
 def is_number(column: pd.Series) -> bool:

@@ -40,6 +40,15 @@ def test_sites_coded_as_numbers_are_adjusted_for_as_sites(name, n_sites):
     assert found.effects.loc["a", "effect"] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(("name", "guarded"), [("log_volume", True), ("LogVol", True), ("logical_memory", False)])
+def test_a_logged_volume_explains_away_a_score_that_is_linear_in_volume(name, guarded):
+    rng, n_found = np.random.default_rng(0), 0
+    for volume in rng.lognormal(0, 0.8, (20, N)):
+        data = LOADS.assign(a=volume * (1 + LOADS.a), y=volume + rng.normal(0, 0.5, N), **{name: np.log10(volume)})
+        n_found += bool(blanket_posterior(data, "y", covariates=name).blanket)
+    assert n_found <= 2 if guarded else n_found >= 10
+
+
 def test_a_z_scored_volume_keeps_its_curve():
     rng, found = np.random.default_rng(1), 0
     for volume in rng.lognormal(0, 1.5, (20, N)):

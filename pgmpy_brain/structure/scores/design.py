@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pgmpy_brain.structure.encoding import Columns
-from pgmpy_brain.tables.columns import is_site_name, too_many_states
+from pgmpy_brain.tables.columns import is_log_name, is_site_name, too_many_states
+
+# The logarithm's base is unknown. Per standard deviation, these rates span the usual volumes and their square roots.
+_UNLOGGING = np.array([[1.0], [2.0]])
 
 
 def regressors(values: np.ndarray, n_states: int) -> np.ndarray:
@@ -46,13 +49,15 @@ class Adjustment:
     """The terms that stand for covariates, learned from some subjects and applicable to others.
 
     A right-skewed measurement such as lesion volume also enters as its square root and its logarithm. With a straight
-    line alone, regions would be found for no better reason than that they fill in the curve. Whole numbers
-    that may be codes, as those of sites are, also enter with a term for each value.
+    line alone, regions would be found for no better reason than that they fill in the curve. For the same
+    reason one that is named as a logarithm also enters exponentiated. Whole numbers that may be codes, as those of
+    sites are, also enter with a term for each value.
     """
 
     def __init__(self, columns: Columns, covariates: Sequence[int] | np.ndarray) -> None:
         self._covariates = [
-            (row, columns.n_states[row], _codes(columns, row), _curve(columns, row)) for row in covariates
+            (row, columns.n_states[row], _codes(columns, row), _logged(columns, row), _curve(columns, row))
+            for row in covariates
         ]
         terms = self._terms(columns.values)
         self._mean = terms.mean(axis=1, keepdims=True)
@@ -67,10 +72,13 @@ class Adjustment:
 
     def _terms(self, values: np.ndarray) -> np.ndarray:
         terms = [np.empty((0, values.shape[1]))]
-        for row, n_states, codes, curve in self._covariates:
+        for row, n_states, codes, logged, curve in self._covariates:
             terms.append(regressors(values[row], n_states))
             if len(codes):
                 terms.append((values[row] == codes[:, None]).astype(float))
+            elif logged:
+                highest, spread = logged
+                terms.append(np.exp(_UNLOGGING * np.minimum((values[row] - highest) / spread, 1)))
             elif curve:
                 origin, floor = curve
                 above = values[row] - origin
@@ -85,6 +93,12 @@ def _codes(columns: Columns, row: int) -> np.ndarray:
     found, n = np.unique(columns.values[row]), columns.n_subjects
     few = not too_many_states(len(found), n) if is_site_name(columns.names[row]) else len(found) <= min(12, n / 10)
     return found if few and not columns.n_states[row] and (found % 1 == 0).all() else found[:0]
+
+
+def _logged(columns: Columns, row: int) -> tuple[float, float] | None:
+    """Give the highest value and the standard deviation of a covariate that is named as a logarithm."""
+    values = columns.values[row]
+    return (values.max(), values.std()) if is_log_name(columns.names[row]) and not columns.n_states[row] else None
 
 
 def _curve(columns: Columns, row: int) -> tuple[float, float] | None:

@@ -1,4 +1,4 @@
-"""Independent draws of graphs, layer by layer (after Talvitie, Vuoksenmaa and Koivisto, 2019).
+"""Independent draws of graphs, layer by layer.
 
 The first layer is the nodes without parents. Each later one is the sources of what is left, and each of those has a
 parent in the layer just before.

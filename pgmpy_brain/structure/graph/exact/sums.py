@@ -1,4 +1,4 @@
-"""Sums over all graphs, by inclusion and exclusion of their sources (Tian and He, 2009).
+"""Sums over all graphs, by inclusion and exclusion of their sources.
 
 Given some *placed* nodes, a *completion* gives parents to all the others without a cycle among them. Its *sources* are
 those whose parents are all placed. Every completion has one, so the weight of all completions is the alternating sum,
