@@ -46,7 +46,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, compilation: Any) -> None:
         if not self.shown and compilation.data["dispatcher"].py_func.__module__.startswith("pgmpy_brain"):
             self.shown = True
-            print("pgmpy-brain is compiling for this machine. This happens once, within 30 s.", file=sys.stderr)
+            print("pgmpy-brain is compiling. Each part does so on its first use only, within 30 s.", file=sys.stderr)
 
     def on_end(self, compilation: Any) -> None:
         pass
