@@ -131,6 +131,8 @@ def _region_graph(model: "BrainBehaviorModel") -> list[str]:
     sets = f"All sets of up to {counted(chains.complete_up_to, 'parent')} were considered"
     if chains.complete_up_to < (MAX_PARENTS if model.max_indegree is None else model.max_indegree):
         sets += ", and the promising larger ones"
+    if model.max_indegree is None and graph.scoring_method in DISCRETE_SCORES:
+        sets += "; those with too few subjects to fill their tables had to score above all their subsets"
     sampled = (
         f"sampled by {chains.n_chains} Markov chains of {chains.n_moves:,} moves each; the largest Monte Carlo "
         f"standard error was {chains.standard_error:.3f}"
@@ -139,5 +141,5 @@ def _region_graph(model: "BrainBehaviorModel") -> list[str]:
     return [
         f"Edges between regions were scored, without covariates, by {_score(model, graph.scoring_method)}, with "
         f"{prior}. {sets}{'; they were screened' if chains.screened else ''}.",
-        f"Edge probabilities were {'summed exactly over all acyclic graphs' if chains.exact else sampled}.",
+        f"Edge probabilities were {'summed exactly over their acyclic graphs' if chains.exact else sampled}.",
     ]

@@ -84,8 +84,9 @@ class GibbsSearch(StructureEstimator):
         scoring_method : {"k2", "bdeu", "gaussian"}, BaseStructureScore or None, default "k2"
             None chooses from the types of the columns.
         max_indegree : int, optional
-            The most parents of a node, up to 8. By default 8, though past 17 variables only the promising sets of
-            more than 3 are considered.
+            The most parents of a node, up to 8. By default every set of up to 3 and the promising larger ones, but
+            none that only gains from a nearly empty table. ``diagnostics_.complete_up_to`` says how far all were
+            considered.
         prior : {"sparse", "fair", "uniform"}, DataFrame or dict, default "sparse"
             As for `blanket_posterior`.
         expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional

@@ -105,11 +105,11 @@ def test_a_load_with_two_values_is_rounded(tmp_path, continuous):
 @pytest.mark.parametrize(
     ("n_regions", "said"),
     [
-        (8, "up to 8 parents were considered. Edge probabilities were summed exactly"),
-        (20, "up to 3 parents were considered, and the promising larger ones. Edge probabilities were sampled by 8"),
+        (8, "their subsets. Edge probabilities were summed exactly"),
+        (20, "their subsets. Edge probabilities were sampled by 8"),
     ],
 )
 def test_the_page_says_how_the_region_graph_was_found(tmp_path, n_regions, said):
     page = written(tmp_path, BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("d", n_regions=n_regions).table))
-    assert said in page.text
+    assert said in page.text and "up to 3 parents were considered, and the promising larger ones" in page.text
     assert ("chains" in page.text) == (n_regions == 20)

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pgmpy.structure_score import K2
 
-from pgmpy_brain import GibbsSearch, simulate
+from pgmpy_brain import GibbsSearch, InputError, simulate
 from pgmpy_brain.structure.graph import families
 from pgmpy_brain.structure.graph.exact import posterior as exact
 from pgmpy_brain.structure.graph.exact.subsets import lay_out
@@ -77,10 +78,38 @@ def test_promising_large_sets_stand_for_all_of_them(monkeypatch):
     assert (edges(table, scoring_method="gaussian") - whole).abs().max().max() > 0.05
 
 
-@pytest.mark.parametrize(("n_regions", "cap", "complete"), [(6, None, 8), (6, 2, 2), (18, None, 3), (18, 4, 4)])
+@pytest.mark.parametrize(
+    ("n_regions", "cap", "complete"), [(5, None, 8), (8, None, 4), (6, 2, 2), (18, None, 3), (18, 4, 4)]
+)
 def test_diagnostics_say_how_the_posterior_was_found(n_regions, cap, complete):
-    search = GibbsSearch(simulate.study("d", 300, n_regions).table.iloc[:, :n_regions])
+    search = GibbsSearch(simulate.study("d", 300, 18).table.iloc[:, :n_regions])
     search.estimate(max_indegree=cap, tolerance=0.05)
     assert search.diagnostics_.complete_up_to == complete
     assert search.diagnostics_.exact == (n_regions <= 17) == ("exact" in repr(search.diagnostics_))
     assert (search.diagnostics_.standard_error == 0) == search.diagnostics_.exact
+
+
+@pytest.mark.parametrize(("n_states", "n_subjects"), [(2, 100), (3, 100), (3, 300), (5, 100)])
+def test_nearly_empty_tables_do_not_fill_a_graph_of_noise(n_states, n_subjects):
+    noise = pd.DataFrame(np.random.default_rng(1).integers(n_states, size=(n_subjects, 12)))
+    found = edges(noise)
+    assert (found + found.T > 0.9).sum().sum() / 2 <= 1
+    assert edges(noise, max_indegree=8).sum().sum() > 2 * found.sum().sum()  # the control
+
+
+def test_a_real_dependence_is_found_in_a_nearly_empty_table():
+    table = pd.DataFrame(np.random.default_rng(0).integers(10, size=(500, 4)))
+    table[3] = (table[0] + table[1]) % 10
+    linked = (found := edges(table)) + found.T
+    assert linked.loc[[0, 1, 3], [0, 1, 3]].sum().sum() / 2 == pytest.approx(2, abs=0.01)
+    assert linked[2].sum() < 0.1
+
+
+def test_a_score_of_minus_infinity_is_refused():
+    class Barring(K2):
+        def local_score(self, variable, parents):
+            return -np.inf if parents else 0.0
+
+    table = simulate.study("a").table
+    with pytest.raises(InputError, match="infinity"):
+        edges(table, scoring_method=Barring(table))

@@ -73,7 +73,7 @@ def assert_matches(search, dag, dags):
 def test_matches_brute_force_over_all_dags(either_way, seed, n_subjects, fair):
     data = small(n_subjects, seed)
     search = GibbsSearch(data)
-    dag = search.estimate(prior="fair" if fair else "uniform", seed=seed)
+    dag = search.estimate(prior="fair" if fair else "uniform", max_indegree=3, seed=seed)
     assert_matches(search, dag, oracles.all_dags(choices(data, fair=fair)))
 
 
@@ -241,6 +241,8 @@ def test_a_binding_cap_is_announced():
         ({"functions": ["R9"]}, "no variable 'R9'"),
         ({"prior": "flat"}, "no prior 'flat'"),
         ({"prior": {("R1", "R2"): 1.5}}, "between 0 and 1"),
+        ({"tolerance": float("nan")}, "tolerance must be"),
+        ({"max_moves": -5}, "max_moves must be"),
         ({"max_indegree": 30}, "from 0 to 8"),
         ({"scoring_method": "k3"}, "no scoring_method 'k3'"),
         ({"expert_knowledge": ExpertKnowledge(required_edges=[("R1", "R2"), ("R2", "R1")])}, "R1 -> R2 -> R1"),

@@ -14,7 +14,8 @@ class Diagnostics:
     Attributes
     ----------
     exact : bool
-        True if the graph was small enough to sum over all DAGs. There are then no chains, and no error.
+        True if the graph was small enough to sum over every DAG of the parent sets that were considered. There are
+        then no chains, and no Monte Carlo error.
     converged : bool
         Whether `standard_error` came within `tolerance`.
     standard_error : float
@@ -56,7 +57,7 @@ class Diagnostics:
 
     @property
     def exact(self) -> bool:
-        """Whether the edge probabilities are sums over all DAGs."""
+        """Whether the edge probabilities are sums, and not estimates."""
         return not self.n_chains
 
     def __repr__(self) -> str:
@@ -64,5 +65,5 @@ class Diagnostics:
             f"{self.n_chains} chains {'agree' if self.converged else 'DISAGREE'} after {self.n_moves:,} moves each: "
             f"the largest standard error of an edge is {self.standard_error:.3f}"
         )
-        found = "exact, summed over all DAGs" if self.exact else sampled
+        found = f"exact; all parent sets of up to {self.complete_up_to} were considered" if self.exact else sampled
         return found + ("; parent sets were screened" if self.screened else "")

@@ -19,12 +19,14 @@ from pgmpy_brain.structure.scores.base import Scorer
 PRUNED_MASS = 1e-3  # Bounds the posterior probability lost to pruning, over the whole graph.
 MAX_SETS = 32_000_000  # of one size, over the whole graph
 MAX_NANOSECONDS = 3e10  # likewise
-# With no cap given, a node with few candidates has all its sets scored, for as long as that is quick.
-_FEW_CANDIDATES, _QUICK_NANOSECONDS = 16, 2e9
+
+# The rest applies only when no cap is given.
+_FEW_CANDIDATES, _QUICK_NANOSECONDS = 16, 2e9  # With so few, larger sets are all scored for as long as that is quick.
+_FILLED, _NEARLY_EMPTY = 5, 2  # subjects to each count of a table
 
 
 class _Growth(NamedTuple):
-    """How sets of more than three parents are found where they cannot all be scored."""
+    """How sets of more than three parents are found where they are not all scored."""
 
     n_extended: int  # of each size
     least_extended: float  # gain
@@ -33,7 +35,7 @@ class _Growth(NamedTuple):
 
 # A set that loses a little to a subset still counts: such sets are many, and turning an edge round often needs one.
 _GENEROUS = _Growth(1000, -4.0, -7.0)
-# Unless most of its table is empty. Counts then hardly tell it from any other, and there would be no end of them.
+# Unless the subjects do not fill its table. Counts then hardly tell it from any other, and there is no end of them.
 _STRICT = _Growth(48, 0.0, 0.0)
 
 
@@ -75,14 +77,17 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
     gains: list[np.ndarray] = []
     relevance = np.full(n_nodes, -np.inf)
     relevance[prior.required] = np.inf
-    smaller, best_within, complete_up_to, screened = all_sets(m, 0), np.empty(0), MAX_PARENTS, False
+    smaller, best_within, filling = all_sets(m, 0), np.empty(0), np.array([np.inf])
+    complete_up_to, screened = MAX_PARENTS, False
 
     for size in range(min(m, MAX_PARENTS) + 1 if max_indegree is None else prior.room(max_indegree) + 1):
         optional, cost = max_indegree is None and size > USUAL_PARENTS, scorer.cost(size)
         affordable = max(m, int(min(MAX_SETS, MAX_NANOSECONDS / cost) / n_nodes))
         quick = int(_QUICK_NANOSECONDS / cost / n_nodes)
-        growth = _GENEROUS if scorer.has_data_for(size + n_required) else _STRICT
-        complete = math.comb(m, size) <= ((quick if m <= _FEW_CANDIDATES else 0) if optional else affordable)
+        # One more parent at least doubles a table.
+        growth = _STRICT if optional and np.median(filling) < 2 * _FILLED else _GENEROUS
+        few = m <= _FEW_CANDIDATES and growth is _GENEROUS and complete_up_to >= size
+        complete = math.comb(m, size) <= (few * quick if optional else affordable)
         if complete:
             level = all_sets(m, size)
         else:
@@ -97,15 +102,18 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
         whole = np.column_stack([np.tile(required, (len(level), 1)), level]) if n_required else level
         weights = scorer.score_in_chunks(child, variables, whole, 1) + prior.log_weights(level)
         floor = _best_subsets(level, smaller, best_within, _binomials(m))
-        gain = weights - floor if size else np.array([np.inf])
+        gain = weights - floor
+        if max_indegree is None:  # Or K2 would fill a graph of pure noise with edges.
+            filling = scorer.subjects_per_count(child, variables, whole)
+            gain[(filling < _NEARLY_EMPTY) & (gain <= scorer.gain_from_emptiness(child))] = -np.inf
+        if optional and not complete:
+            gain[gain <= growth.least_kept] = -np.inf
         for members in level.T if size <= 2 else ():
             np.maximum.at(relevance, prior.candidates[members], gain)
         sets.append(variables.astype(np.int16)[whole])
         log_weights.append(weights)
         gains.append(gain)
-        smaller, best_within = level, np.maximum(weights, floor)
-        if optional and not complete:
-            gains[-1] = np.where(gain > growth.least_kept, gain, -np.inf)
+        smaller, best_within = level, np.where(gain > 0, weights, floor)
     return _pruned(Families(sets, log_weights, gains, relevance, complete_up_to, screened), n_nodes)
 
 

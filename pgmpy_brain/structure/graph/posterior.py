@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,9 @@ def graph_posterior(
     """Weigh the graphs over all of ``columns``, which ``prior`` names in the same order."""
     names, d, rng = columns.names, len(columns.names), np.random.default_rng(seed)
     check_size(d)
+    for name, value in {"tolerance": tolerance, "max_moves": max_moves}.items():
+        if value is not None and not (isinstance(value, Real) and 0 <= value < np.inf):
+            raise InputError(f"{name} must be None or a number, 0 or more, not {value!r}.")
     if method is None:
         method = "k2" if columns.n_states.all() else "gaussian"
     check_children(method, columns, names)

@@ -22,9 +22,13 @@ class Scorer(ABC):
     def cost(self, size: int) -> float:
         """Estimate the nanoseconds that a set of this size takes. Budgets use it, so they never read a clock."""
 
-    def has_data_for(self, size: int) -> bool:
-        """Say whether there are enough subjects to judge a typical set of this size."""
-        return True
+    def subjects_per_count(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        """Say how well the subjects fill each set's table. A score without tables never lacks them."""
+        return np.full(len(sets), np.inf)
+
+    def gain_from_emptiness(self, child: int) -> float:
+        """Bound what a set can gain over its subsets only because its table is nearly empty."""
+        return 0.0
 
     def score_in_chunks(self, child: int, candidates: np.ndarray, sets: np.ndarray, n_jobs: int | None) -> np.ndarray:
         """Share ``score_sets`` among threads."""

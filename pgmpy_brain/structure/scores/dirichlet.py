@@ -11,7 +11,6 @@ from pgmpy_brain.structure.encoding import Columns
 from pgmpy_brain.structure.scores.base import Scorer
 from pgmpy_brain.structure.scores.counting import pack, score_by_bits, score_by_rows
 
-_SUBJECTS_PER_COUNT = 5
 _MAX_BIT_COUNTS = 256  # Past this many counts a family, one pass over the subjects is quicker.
 
 
@@ -51,16 +50,22 @@ class DirichletScorer(Scorer):
         n, n_counts = self._codes.shape[1], math.prod(self._descending[: len(self._held) + size + 1])
         return 10 + (n_counts * (1.5 + n / 800) if n_counts <= _MAX_BIT_COUNTS else 3 * n)
 
-    def has_data_for(self, size: int) -> bool:  # noqa: D102
-        typical_states = self._descending[len(self._descending) // 2]
-        return self._codes.shape[1] >= _SUBJECTS_PER_COUNT * typical_states ** (size + 1)
+    def subjects_per_count(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:  # noqa: D102
+        return self._codes.shape[1] / self._n_counts(child, candidates, sets)
+
+    def gain_from_emptiness(self, child: int) -> float:  # noqa: D102
+        # A cell of one subject pays nothing for its parameters, which cost a full one about half of this.
+        return self._n_states[child] * math.log(self._codes.shape[1])
+
+    def _n_counts(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        n_states = self._n_states.astype(float)
+        shared, own = n_states[self._held].prod() * n_states[child], n_states[candidates]
+        return math.prod((own[members] for members in sets.T), start=np.full(len(sets), shared))
 
     def score_sets(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:  # noqa: D102
         if self._sample_size is None:
             return self._score(child, candidates, sets, 1.0)
-        n_states = self._n_states.astype(float)
-        n_counts = n_states[candidates][sets].prod(axis=1) * (n_states[self._held].prod() * n_states[child])
-        scores = np.empty(len(sets))
+        n_counts, scores = self._n_counts(child, candidates, sets), np.empty(len(sets))
         for count in set(n_counts.tolist()):
             alike = n_counts == count
             scores[alike] = self._score(child, candidates, sets[alike], self._sample_size / count)

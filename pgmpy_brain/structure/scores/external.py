@@ -23,8 +23,11 @@ class ExternalScorer(Scorer):
         name = self._names[child]
         families = (self._held + tuple(self._names[row] for row in parents) for parents in candidates[sets])
         scores = np.array([self._score.local_score(name, parents) for parents in families], float)
-        if not (scores < np.inf).all():
-            raise InputError(f"{self.name} gave {name!r} a score of NaN or infinity. Use another scoring_method.")
+        if not np.isfinite(scores).all():
+            raise InputError(
+                f"{self.name} gave {name!r} a score of NaN or infinity. Use another scoring_method, and rule edges out "
+                "with expert_knowledge."
+            )
         return scores + sets.shape[1] * self._score.structure_prior_ratio("+")
 
     def score_in_chunks(self, child: int, candidates: np.ndarray, sets: np.ndarray, n_jobs: int | None) -> np.ndarray:
