@@ -55,6 +55,8 @@ def interrupted(path: Path, delays: tuple[int, ...]) -> Row:
     for delay in delays:
         with subprocess.Popen([sys.executable, *command(path)], stderr=subprocess.DEVNULL) as run:
             time.sleep(delay)
+            if run.poll() is not None:
+                raise RuntimeError(f"The run ended before it could be interrupted at {delay} s.")
             run.send_signal(signal.SIGINT)
             waits.append(seconds(run.wait, 1))
     what = f"Ctrl-C in that run, the slowest of {len(delays)} at {delays[0]} to {delays[-1]} s"
@@ -117,4 +119,4 @@ def run(quick: bool) -> Iterator[Row]:
         yield from start_up(folder)
         if not quick:
             yield largest(folder)
-            yield interrupted(folder / "large.csv", (2, 6, 12, 25, 45, 70))
+            yield interrupted(folder / "large.csv", (2, 6, 12, 20, 30, 45))

@@ -102,7 +102,7 @@ class GibbsSearch(StructureEstimator):
             variables to 0.011 for 48 or more, since the largest of many estimated errors overstates the true one.
         max_moves : int, optional
             The budget of each chain, in which a costly move counts as several; by default 50,000 a variable, from 2.5
-            to 7.5 million. If it cannot suffice, a ``ConvergenceWarning`` names the worst edge.
+            to 15 million. If it cannot suffice, a ``ConvergenceWarning`` names the worst edge.
         n_jobs : int, optional
             Threads; by default all cores. The result does not depend on it.
 

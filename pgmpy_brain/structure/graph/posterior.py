@@ -82,7 +82,7 @@ def graph_posterior(
     if d <= exact.MAX_NODES:
         found = exact.sum_over_graphs(families, rng, n_jobs)
     else:
-        max_moves = MOVES_PER_NODE * min(max(d, 50), 150) if max_moves is None else max_moves
+        max_moves = MOVES_PER_NODE * min(max(d, 50), 300) if max_moves is None else max_moves
         found = sample_graphs(families, start, prior.required, tolerance, max_moves, rng, n_jobs, show_progress)
 
     error, worst = float(found.errors.max()), divmod(found.errors.argmax(), d)
