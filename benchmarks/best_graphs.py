@@ -38,6 +38,8 @@ def compare(name: str, table: pd.DataFrame, cap: int | None) -> Row:
 def run(quick: bool) -> Iterator[Row]:
     for name, table in () if quick else untuned_tables().items():
         yield compare(name, table, None)
+        if name.startswith("a pyAgrum"):  # With few subjects, the best graphs have nearly empty tables.
+            yield compare("its first 100 subjects", table.head(100).astype(str), None)
     for n_regions, cap in itertools.product((21,) if quick else (21, 48, 116), (3, None)):
         yield compare(
             f"{n_regions} regions x 100", simulate.study("d", n_regions=n_regions, seed=FIRST_SEED).table, cap

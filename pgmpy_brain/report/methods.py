@@ -127,11 +127,12 @@ def _region_graph(model: "BrainBehaviorModel") -> list[str]:
     graph = model.region_graph_
     if graph is None:
         return []
-    chains, prior = graph.diagnostics, _prior(model, "uniform" if str(model.prior) == "uniform" else "fair")
+    uniform = str(model.prior) == "uniform"
+    chains, prior = graph.diagnostics, _prior(model, "uniform" if uniform else "fair")
     sets = f"All sets of up to {counted(chains.complete_up_to, 'parent')} were considered"
     if chains.complete_up_to < (MAX_PARENTS if model.max_indegree is None else model.max_indegree):
         sets += ", and the promising larger ones"
-    if model.max_indegree is None and graph.scoring_method in DISCRETE_SCORES:
+    if model.max_indegree is None and not uniform and graph.scoring_method in DISCRETE_SCORES:
         sets += "; those with too few subjects to fill their tables had to score above all their subsets"
     sampled = (
         f"sampled by {chains.n_chains} Markov chains of {chains.n_moves:,} moves each; the largest Monte Carlo "

@@ -85,8 +85,8 @@ class GibbsSearch(StructureEstimator):
             None chooses from the types of the columns.
         max_indegree : int, optional
             The most parents of a node, up to 8. By default every set of up to 3 and the promising larger ones, but
-            none that only gains from a nearly empty table. ``diagnostics_.complete_up_to`` says how far all were
-            considered.
+            unless the prior is uniform none that only gains from a nearly empty table. ``diagnostics_.complete_up_to``
+            says how far all were considered.
         prior : {"sparse", "fair", "uniform"}, DataFrame or dict, default "sparse"
             As for `blanket_posterior`.
         expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pgmpy.structure_score import K2
 
-from pgmpy_brain import GibbsSearch, InputError, simulate
+from pgmpy_brain import GibbsSearch, InputError, MemoizedK2, simulate
 from pgmpy_brain.structure.graph import families
 from pgmpy_brain.structure.graph.exact import posterior as exact
 from pgmpy_brain.structure.graph.exact.subsets import lay_out
@@ -113,3 +113,9 @@ def test_a_score_of_minus_infinity_is_refused():
     table = simulate.study("a").table
     with pytest.raises(InputError, match="infinity"):
         edges(table, scoring_method=Barring(table))
+
+
+def test_the_uniform_prior_seeks_the_best_k2_score_even_in_nearly_empty_tables():
+    noise = pd.DataFrame(np.random.default_rng(1).integers(3, size=(40, 8)))
+    raw, capped = (GibbsSearch(noise).estimate(prior="uniform", max_indegree=cap) for cap in (None, 7))
+    assert MemoizedK2(noise).score(raw) == pytest.approx(MemoizedK2(noise).score(capped))

@@ -79,6 +79,8 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
     relevance[prior.required] = np.inf
     smaller, best_within, filling = all_sets(m, 0), np.empty(0), np.array([np.inf])
     complete_up_to, screened = MAX_PARENTS, False
+    # K2 fills a graph of pure noise with edges by nearly empty tables. Only the paper's prior asks for raw K2.
+    guarded = max_indegree is None and prior.name != "uniform"
 
     for size in range(min(m, MAX_PARENTS) + 1 if max_indegree is None else prior.room(max_indegree) + 1):
         optional, cost = max_indegree is None and size > USUAL_PARENTS, scorer.cost(size)
@@ -86,7 +88,7 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
         quick = int(_QUICK_NANOSECONDS / cost / n_nodes)
         # One more parent at least doubles a table.
         growth = _STRICT if optional and np.median(filling) < 2 * _FILLED else _GENEROUS
-        few = m <= _FEW_CANDIDATES and growth is _GENEROUS and complete_up_to >= size
+        few = m <= _FEW_CANDIDATES and (growth is _GENEROUS or not guarded) and complete_up_to >= size
         complete = math.comb(m, size) <= (few * quick if optional else affordable)
         if complete:
             level = all_sets(m, size)
@@ -103,8 +105,9 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
         weights = scorer.score_in_chunks(child, variables, whole, 1) + prior.log_weights(level)
         floor = _best_subsets(level, smaller, best_within, _binomials(m))
         gain = weights - floor
-        if max_indegree is None:  # Or K2 would fill a graph of pure noise with edges.
+        if max_indegree is None:
             filling = scorer.subjects_per_count(child, variables, whole)
+        if guarded:
             gain[(filling < _NEARLY_EMPTY) & (gain <= scorer.gain_from_emptiness(child))] = -np.inf
         if optional and not complete:
             gain[gain <= growth.least_kept] = -np.inf
