@@ -4,10 +4,11 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+import opt_einsum
 
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.network.elimination import Factor, marginal
 from pgmpy_brain.network.parameters import family_counts
+from pgmpy_brain.network.query import contraction_path
 from pgmpy_brain.structure.encoding import Columns
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ class SampledNetworks:
         row, rng = columns.position, np.random.default_rng(model.seed)
         self._columns, self._seed, self._asked = columns, model.seed, [row[name] for name in variables]
         self._known = {row[name]: int(state) for name, state in known.items()}
-        self._layouts: dict[Family, tuple[np.ndarray, tuple[int | slice, ...], list[int], list[int]]] = {}
+        self._counts: dict[Family, np.ndarray] = {}
         self._parents: dict[int, np.ndarray] = {}
         if graph := model.region_graph_:
             drawn = drawn_parents(graph.draws, graph.edge_probabilities.index, columns, n_draws, rng)
@@ -62,27 +63,21 @@ class SampledNetworks:
     def __call__(self, number: int) -> np.ndarray:
         """Draw the tables that bear on the query, under K2's prior, and multiply them out."""
         rng = np.random.default_rng([self._seed, 1, number])
-        factors = [self._drawn_table(family, rng) for family in self._relevant_families(number)]
-        joint = marginal(factors, self._asked, self._columns.n_states.tolist()).ravel()
+        operands = [part for family in self._relevant_families(number) for part in self._drawn_table(family, rng)]
+        joint = opt_einsum.contract(*operands, self._asked, optimize=contraction_path(*operands, self._asked)).ravel()
         return joint / joint.sum()
 
-    def _drawn_table(self, family: Family, rng: np.random.Generator) -> Factor:
-        shapes, given, free, axes = self._layouts.get(family) or self._layout(family)
-        weights = rng.standard_gamma(shapes)
-        table = (weights / weights.sum(axis=0))[given].transpose(axes)
-        # Where the child is evidence, a product of hundreds of small probabilities could underflow.
-        return free, table / table.max() if family[0] in self._known else table
-
-    def _layout(self, family: Family) -> tuple[np.ndarray, tuple[int | slice, ...], list[int], list[int]]:
-        """Give a table's Dirichlet parameters, the evidence's slice of it, and its other variables with their axes."""
-        child, *parents = (self._columns.names[row] for row in family)
-        shapes = family_counts(self._columns, child, parents) + 1.0
-        given = tuple(self._known.get(row, slice(None)) for row in family)
-        free = [row for row in family if row not in self._known]
-        layout = shapes, given, sorted(free), [free.index(row) for row in sorted(free)]
-        if shapes.size <= _KEPT_CELLS:
-            self._layouts[family] = layout
-        return layout
+    def _drawn_table(self, family: Family, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
+        """Give the evidence's slice of a table, and the variables of its axes."""
+        if (counts := self._counts.get(family)) is None:
+            child, *parents = (self._columns.names[row] for row in family)
+            counts = family_counts(self._columns, child, parents)
+            if counts.size <= _KEPT_CELLS:
+                self._counts[family] = counts
+        weights = rng.standard_gamma(counts + 1.0)
+        table = (weights / weights.sum(axis=0))[tuple(self._known.get(row, slice(None)) for row in family)]
+        # Scaled, so that a product of hundreds of small probabilities does not underflow.
+        return table / table.max(), [row for row in family if row not in self._known]
 
     def _relevant_families(self, number: int) -> list[Family]:
         """Keep the ancestors of the query and evidence that the evidence does not cut off from the query."""

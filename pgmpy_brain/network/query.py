@@ -9,13 +9,14 @@ from pgmpy.factors.discrete import DiscreteFactor
 from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.network.elimination import check_factor
 from pgmpy_brain.tables.columns import Names, as_names
 
 if TYPE_CHECKING:
     from pgmpy.inference import VariableElimination
 
     from pgmpy_brain.model import BrainBehaviorModel
+
+MAX_FACTOR = 2**27  # cells, which is 1 GB
 
 
 def query(
@@ -68,7 +69,7 @@ def checked_query(
         check_known([state], network.get_cpds(name).state_names[name], f"state of {name!r} named")
 
     inference = VariableElimination(network)
-    check_factor(_largest_factor(inference, variables, evidence))
+    _check_size(inference, variables, evidence)
     with np.errstate(invalid="ignore"):
         factor = inference.query(list(variables), dict(evidence), show_progress=False)
     if np.isnan(factor.values).any():
@@ -76,9 +77,9 @@ def checked_query(
     return factor
 
 
-def _largest_factor(
+def _check_size(
     inference: "VariableElimination", variables: Sequence[Hashable], evidence: Mapping[Hashable, Any]
-) -> int:
+) -> None:
     """Plan the contraction that pgmpy would carry out, on the network as pgmpy prunes it."""
     pruned, observed = inference._prune_bayesian_model(list(variables), dict(evidence))
     axis = {name: number for number, name in enumerate(pruned.nodes)}
@@ -87,5 +88,15 @@ def _largest_factor(
         if free := [name for name in cpd.variables if name not in observed]:
             values = cpd.values[tuple(0 if name in observed else slice(None) for name in cpd.variables)]
             operands += [values, [axis[name] for name in free]]
-    plan = opt_einsum.contract_path(*operands, [axis[name] for name in variables], optimize="greedy")[1]
-    return int(plan.largest_intermediate)
+    contraction_path(*operands, [axis[name] for name in variables])
+
+
+def contraction_path(*operands: Any) -> Any:
+    """Plan an einsum of tables, each followed by its axes. Refuse one whose largest factor is past the limit."""
+    path, plan = opt_einsum.contract_path(*operands, optimize="greedy")
+    if plan.largest_intermediate > MAX_FACTOR:
+        raise InputError(
+            f"This query needs a factor of {plan.largest_intermediate:.1e} cells; the limit is {MAX_FACTOR:.1e}. Give "
+            "evidence on more of the parents of what you ask about, or fit with a lower max_indegree."
+        )
+    return path
