@@ -2,7 +2,9 @@
 
 import itertools
 from collections.abc import Iterator
+from unittest import mock
 
+import networkx as nx
 import pandas as pd
 import pyagrum
 
@@ -23,13 +25,19 @@ def agrum_graphs(table: pd.DataFrame, max_indegree: int | None) -> Iterator[obje
         yield as_dag(table.columns, [tuple(map(learner.nameFromId, arc)) for arc in learner.learnDAG().arcs()])
 
 
+def detours(graph: nx.DiGraph, source: object, target: object) -> Iterator[list]:
+    """Stand in for the list of all paths, of which pgmpy only asks whether one is longer than the edge itself."""
+    return ([source, step, target] for step in graph[source] if step != target and nx.has_path(graph, step, target))
+
+
 def compare(name: str, table: pd.DataFrame, cap: int | None) -> Row:
     score = MemoizedK2(table)
     # Only the best graph is wanted here, and its search does not wait for the chains to agree.
     ours = score.score(GibbsSearch(table).estimate(prior="uniform", max_indegree=cap, max_moves=20_000))
     peers = {"pyAgrum": max(map(score.score, agrum_graphs(table, cap)))}
     if cap is None:  # pgmpy climbs with this score, which is quicker than its own, and on binary data the same.
-        peers["pgmpy"] = score.score(hill_climb(table, score))
+        with mock.patch.object(nx, "all_simple_paths", detours):  # Listing them takes too long at 116 regions.
+            peers["pgmpy"] = score.score(hill_climb(table, score))
     what = f"Best log K2, {name}, {f'up to {cap} parents' if cap else 'no cap'}"
     said = "; ".join(f"{peer} {value:,.1f}" for peer, value in peers.items())
     return Row(what, f"{ours:,.1f}", "never lower", ours >= max(peers.values()), said)
