@@ -78,12 +78,12 @@ def sampled(what: str, table: pd.DataFrame, truth: pd.DataFrame, n_seeds: int, *
 
 
 def past_the_exact_limit(n_seeds: int) -> Iterator[Row]:
-    for n_subjects in (100, 300, 1000):
+    for n_subjects, filled in ((100, 4), (300, 6), (1000, 7)):  # the most parents that leave 2 subjects to a count
         table = simulate.study("d", n_subjects, 19, seed=FIRST_SEED).table.drop(columns=FUNCTIONS)
         with exact_up_to(19):
-            promising, whole = (fitted(table, max_indegree=cap)[0] for cap in (None, 8))
+            promising, whole = (fitted(table, max_indegree=cap)[0] for cap in (None, filled))
         yield sampled(f"Chains, 19 regions x {n_subjects:,}", table, promising.edge_probabilities_, n_seeds)
-        what = "There, the largest difference that considering every set of up to 8 parents makes"
+        what = f"There, the largest difference that considering every set of up to {filled} parents makes"
         yield Row(what, f"{gap(promising, whole.edge_probabilities_):.3f}")
 
 

@@ -133,7 +133,7 @@ def _region_graph(model: "BrainBehaviorModel") -> list[str]:
     if chains.complete_up_to < (MAX_PARENTS if model.max_indegree is None else model.max_indegree):
         sets += ", and the promising larger ones"
     if model.max_indegree is None and not uniform and graph.scoring_method in DISCRETE_SCORES:
-        sets += "; those with too few subjects to fill their tables had to score above all their subsets"
+        sets += "; those whose tables were nearly empty had to score well above all their subsets"
     sampled = (
         f"sampled by {chains.n_chains} Markov chains of {chains.n_moves:,} moves each; the largest Monte Carlo "
         f"standard error was {chains.standard_error:.3f}"

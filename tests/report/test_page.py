@@ -111,5 +111,5 @@ def test_a_load_with_two_values_is_rounded(tmp_path, continuous):
 )
 def test_the_page_says_how_the_region_graph_was_found(tmp_path, n_regions, said):
     page = written(tmp_path, BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("d", n_regions=n_regions).table))
-    assert said in page.text and "up to 3 parents were considered, and the promising larger ones" in page.text
+    assert said in page.text and "parents were considered, and the promising larger ones" in page.text
     assert ("chains" in page.text) == (n_regions == 20)

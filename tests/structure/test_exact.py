@@ -79,7 +79,7 @@ def test_promising_large_sets_stand_for_all_of_them(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("n_regions", "cap", "complete"), [(5, None, 8), (8, None, 4), (6, 2, 2), (18, None, 3), (18, 4, 4)]
+    ("n_regions", "cap", "complete"), [(5, None, 8), (10, None, 6), (6, 2, 2), (18, None, 3), (18, 4, 4)]
 )
 def test_diagnostics_say_how_the_posterior_was_found(n_regions, cap, complete):
     search = GibbsSearch(simulate.study("d", 300, 18).table.iloc[:, :n_regions])

@@ -22,7 +22,7 @@ MAX_NANOSECONDS = 3e10  # likewise
 
 # The rest applies only when no cap is given.
 _FEW_CANDIDATES, _QUICK_NANOSECONDS = 16, 2e9  # With so few, larger sets are all scored for as long as that is quick.
-_FILLED, _NEARLY_EMPTY = 5, 2  # subjects to each count of a table
+_NEARLY_EMPTY = 2  # A table is, with fewer subjects than this to each count.
 
 
 class _Growth(NamedTuple):
@@ -35,7 +35,7 @@ class _Growth(NamedTuple):
 
 # A set that loses a little to a subset still counts: such sets are many, and turning an edge round often needs one.
 _GENEROUS = _Growth(1000, -4.0, -7.0)
-# Unless the subjects do not fill its table. Counts then hardly tell it from any other, and there is no end of them.
+# Unless its table is nearly empty. Counts then hardly tell it from any other, and there is no end of them.
 _STRICT = _Growth(48, 0.0, 0.0)
 
 
@@ -87,7 +87,7 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
         affordable = max(m, int(min(MAX_SETS, MAX_NANOSECONDS / cost) / n_nodes))
         quick = int(_QUICK_NANOSECONDS / cost / n_nodes)
         # One more parent at least doubles a table.
-        growth = _STRICT if optional and np.median(filling) < 2 * _FILLED else _GENEROUS
+        growth = _STRICT if optional and np.median(filling) < 2 * _NEARLY_EMPTY else _GENEROUS
         few = m <= _FEW_CANDIDATES and (growth is _GENEROUS or not guarded) and complete_up_to >= size
         complete = math.comb(m, size) <= (few * quick if optional else affordable)
         if complete:
