@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.exceptions import InputError, check_known, listing
-from pgmpy_brain.tables.columns import MAX_STATES, numbers
+from pgmpy_brain.tables.columns import MAX_STATES, fewest_subjects, numbers
 
 DEFAULT_STATES = {"high": ("intact", "lesioned"), "low": ("normal", "atrophic")}
 _RULE = re.compile(r"mean|median|(?P<number>[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?) *(?P<unit>%|sd)?")
@@ -147,11 +147,6 @@ def in_words(rule: re.Match[str]) -> str:
     if not rule["number"]:
         return f"the {rule[0]}"
     return {"%": "percentile {}", "sd": "{} SD off the mean", None: "{}"}[rule["unit"]].format(rule["number"])
-
-
-def fewest_subjects(min_subjects: int | None, n_subjects: int) -> int:
-    """Give how many subjects must be damaged, and how many spared, for a region to be testable."""
-    return max(1, min(5, n_subjects // 10) if min_subjects is None else min_subjects)
 
 
 def _control_ids(controls: Iterable[Hashable]) -> list[Hashable]:

@@ -11,12 +11,13 @@ from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import cohort
 from pgmpy_brain.imaging.images import Source, as_image, voxels
 from pgmpy_brain.imaging.lesions import measure_lesions
-from pgmpy_brain.imaging.states import fewest_subjects, parse_thresholds
+from pgmpy_brain.imaging.states import parse_thresholds
 from pgmpy_brain.imaging.subjects import NO_ROW, join_subjects
 from pgmpy_brain.studies.account import Account, RecordedWarnings
 from pgmpy_brain.studies.cohort import Registration, add_registration, eligible, file_names, joined_images
 from pgmpy_brain.studies.measures import Cutting, measured_study
 from pgmpy_brain.studies.table import Design, Study, behaviour
+from pgmpy_brain.tables.columns import fewest_subjects
 from pgmpy_brain.tables.conditions import define, matching
 from pgmpy_brain.tables.reading import read_table
 

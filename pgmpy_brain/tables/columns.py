@@ -77,6 +77,11 @@ def check_variables(table: pd.DataFrame) -> None:
             raise InputError(f"Column {name!r} looks like {reason}. Leave it out, or make it the table's index.")
 
 
+def fewest_subjects(min_subjects: int | None, n_subjects: int) -> int:
+    """Give how many subjects must differ from the rest for a region to be testable."""
+    return max(1, min(5, n_subjects // 10) if min_subjects is None else min_subjects)
+
+
 def too_many_states(n_states: int, n_subjects: int) -> bool:
     """Say whether so many distinct values cannot be states: past the limit, or shared by almost no one."""
     return n_states > MAX_STATES or n_states > max(12, n_subjects // 3)

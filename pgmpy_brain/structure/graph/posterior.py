@@ -18,7 +18,7 @@ from pgmpy_brain.structure.graph.families import list_families
 from pgmpy_brain.structure.graph.sampler.posterior import sample_graphs
 from pgmpy_brain.structure.parent_sets import MAX_PARENTS
 from pgmpy_brain.structure.priors import GraphPrior, check_acyclic
-from pgmpy_brain.structure.scores.choice import check_children, is_external, make_scorer
+from pgmpy_brain.structure.scores.choice import by_type, check_children, is_external, make_scorer
 
 MAX_NODES = 1200
 MOVES_PER_NODE = 50_000
@@ -60,7 +60,7 @@ def graph_posterior(
         if value is not None and not (isinstance(value, Real) and 0 <= value < np.inf):
             raise InputError(f"{name} must be None or a number, 0 or more, not {value!r}.")
     if method is None:
-        method = "k2" if columns.n_states.all() else "gaussian"
+        method = by_type(columns, names)
     check_children(method, columns, names)
     start = prior.required.copy()
     for parent, child in start_edges:

@@ -12,7 +12,7 @@ from pgmpy_brain.structure.leaf.problem import Leaf
 from pgmpy_brain.structure.parent_sets import MAX_CANDIDATES, check_max_indegree
 from pgmpy_brain.structure.priors import GraphPrior, Prior
 from pgmpy_brain.structure.scores.choice import by_type, check_children, encode_for, is_counted
-from pgmpy_brain.tables.columns import Names, as_names, check_variables, complete_rows
+from pgmpy_brain.tables.columns import Names, as_names, check_variables, complete_rows, fewest_subjects
 
 
 def check_seed(seed: Any) -> None:
@@ -63,9 +63,7 @@ def prepare_leaf(
     check_children(method, columns, [function])
     whole = GraphPrior(names, [function], prior, expert_knowledge, max_indegree, list(data.columns))
     choice = whole.of(0, is_counted(method, columns))
-    if min_subjects is None:
-        min_subjects = min(5, columns.n_subjects // 10)
-    min_subjects = min(max(min_subjects, 1), columns.n_subjects)
+    min_subjects = min(fewest_subjects(min_subjects, columns.n_subjects), columns.n_subjects)
     leaf = Leaf(columns, 0, np.arange(len(names), len(columns.names)), method, choice, min_subjects)
     if leaf.fixed_by(leaf.covariates, np.array([leaf.child]))[0]:
         raise InputError(

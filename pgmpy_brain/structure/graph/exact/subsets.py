@@ -28,7 +28,7 @@ def lay_out(nodes: Sequence[Families]) -> Subsets:
     parents = np.vstack(
         [np.hstack([sets, np.full((len(sets), width - sets.shape[1]), d, np.int16)]) for sets in levels]
     )
-    log_weight = np.concatenate([weights for node in nodes for weights in node.log_weights]).clip(NEVER)
+    log_weight = np.concatenate([weights for node in nodes for weights in node.log_weights])
     counts = [sum(map(len, node.sets)) for node in nodes]
     order = np.lexsort([-log_weight, np.arange(d).repeat(counts)])
     masks = np.append(1 << np.arange(d), 0)[parents[order]].sum(axis=1)
