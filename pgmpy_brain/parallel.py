@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from pgmpy import config
 from tqdm import tqdm
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> Iterator[Result]:
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> Iterator[Result]:
     """Yield ``work(item)`` in order, on every core when ``n_jobs`` is None. For kernels that release the GIL."""
     n_threads = 1 if len(items) < 2 else joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
     if n_threads == 1:

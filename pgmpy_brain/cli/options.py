@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
-Plan = TypeVar("Plan")
 
 
 def together(*options: Callable[..., Any]) -> Callable[..., Any]:
@@ -77,7 +76,7 @@ model_options = together(
 )
 
 
-def take(options: dict[str, Any], kind: type[Plan]) -> Plan:
+def take[Plan](options: dict[str, Any], kind: type[Plan]) -> Plan:
     """Make a dataclass of the options that are its fields, and remove those."""
     names = options.keys() & {field.name for field in fields(kind)}  # type: ignore[arg-type]
     return kind(**{name: options.pop(name) for name in names})

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
 
-def compare_adjustment(model: "BrainBehaviorModel") -> pd.DataFrame:
+def compare_adjustment(model: BrainBehaviorModel) -> pd.DataFrame:
     """Set each region's results beside those without the covariates, on the same subjects and with the same score.
 
     Returns
@@ -38,7 +38,7 @@ def compare_adjustment(model: "BrainBehaviorModel") -> pd.DataFrame:
     return model.effects_[shown].merge(unadjusted[shown], on=shown[:2], suffixes=("_adjusted", "_unadjusted"))
 
 
-def _unadjusted(model: "BrainBehaviorModel", function: Hashable) -> pd.DataFrame:
+def _unadjusted(model: BrainBehaviorModel, function: Hashable) -> pd.DataFrame:
     # Left to choose by type, a table whose only continuous column was a covariate would change its score and prior too.
     found = model.posteriors_[function]
     score = found.scoring_method if model.scoring_method is None else model.scoring_method

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -15,7 +15,7 @@ from pgmpy_brain.structure.priors import check_acyclic
 from pgmpy_brain.structure.scores.choice import by_type, check_children, encode_for, make_scorer
 from pgmpy_brain.tables.columns import complete_rows
 
-Hypothesis: TypeAlias = nx.DiGraph | Iterable[tuple[Hashable, Hashable]]
+type Hypothesis = nx.DiGraph | Iterable[tuple[Hashable, Hashable]]
 _STRENGTHS = ((150, "very strong"), (20, "strong"), (3, "positive"))  # Kass and Raftery's scale
 
 

@@ -24,7 +24,7 @@ _Z = ndtri(0.975)
 
 
 def cross_prediction(
-    model: "BrainBehaviorModel", n_folds: int | None = None, *, measures: pd.DataFrame | None = None, states: Any = None
+    model: BrainBehaviorModel, n_folds: int | None = None, *, measures: pd.DataFrame | None = None, states: Any = None
 ) -> pd.DataFrame:
     """Predict each function from each function's blanket, by cross-validation: Table 2 of the paper.
 

@@ -108,7 +108,7 @@ class Dissociation:
 
 
 def dissociation(
-    model: "BrainBehaviorModel",
+    model: BrainBehaviorModel,
     first: Hashable,
     second: Hashable,
     regions: Sequence[Hashable] | None = None,
@@ -223,7 +223,7 @@ def _checked(regions: Sequence[Hashable], posteriors: Sequence[BlanketPosterior]
 
 
 def _four_anovas(
-    model: "BrainBehaviorModel", functions: Sequence[Hashable], claim: Sequence[Hashable], measures: pd.DataFrame | None
+    model: BrainBehaviorModel, functions: Sequence[Hashable], claim: Sequence[Hashable], measures: pd.DataFrame | None
 ) -> pd.DataFrame:
     covariates = model.posteriors_[functions[0]].covariates
     source = model.table_ if measures is None else measures_of(model, measures)

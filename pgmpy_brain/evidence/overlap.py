@@ -17,7 +17,7 @@ def dice(first: Set[Hashable], second: Set[Hashable]) -> float:
     return 2 * len(first & second) / size if size else float("nan")
 
 
-def blanket_overlap(model: "BrainBehaviorModel", first: Hashable, second: Hashable) -> float:
+def blanket_overlap(model: BrainBehaviorModel, first: Hashable, second: Hashable) -> float:
     """Give the Dice overlap of two functions' blankets: 0 if disjoint, 1 if the same, NaN if both are empty."""
     check_is_fitted(model)
     check_known([first, second], model.markov_blankets_, "function")

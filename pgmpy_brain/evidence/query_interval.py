@@ -26,7 +26,7 @@ _NEAR = 0.5  # standard deviations, for a subject to count as having a measureme
 
 
 def query_interval(
-    model: "BrainBehaviorModel",
+    model: BrainBehaviorModel,
     variables: Names,
     evidence: Mapping[Hashable, Any] | None = None,
     *,

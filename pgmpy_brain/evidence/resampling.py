@@ -42,7 +42,7 @@ class Rule:
         return tuple(sorted([*leaf.prior.candidates[list(chosen)].tolist(), *leaf.prior.required.tolist()]))
 
 
-def leaves_of(model: "BrainBehaviorModel", regions: "pd.DataFrame | None" = None) -> dict[Hashable, Leaf]:
+def leaves_of(model: BrainBehaviorModel, regions: pd.DataFrame | None = None) -> dict[Hashable, Leaf]:
     """Give every function's problem, and refuse a score that would go on reading all the subjects."""
     check_is_fitted(model)
     leaves = {function: model.leaf(function, regions) for function in model.posteriors_}
@@ -54,7 +54,7 @@ def leaves_of(model: "BrainBehaviorModel", regions: "pd.DataFrame | None" = None
     return leaves
 
 
-def refit_nanoseconds(model: "BrainBehaviorModel") -> float:
+def refit_nanoseconds(model: BrainBehaviorModel) -> float:
     """Estimate the time that one core takes to find every function's blanket in one resample."""
     total = 0.0
     for function, found in model.posteriors_.items():

@@ -21,7 +21,7 @@ _KEPT_CELLS = 1024  # Families recur from draw to draw, and counts up to this si
 
 
 def drawn_parents(
-    draws: np.ndarray, names: "pd.Index", columns: Columns, n_draws: int, rng: np.random.Generator
+    draws: np.ndarray, names: pd.Index, columns: Columns, n_draws: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Pick draws at random, and turn their positions in ``names`` into rows of ``columns``, or -1."""
     rows = np.array([*(columns.position[name] for name in names), -1], np.int16)
@@ -33,7 +33,7 @@ class SampledNetworks:
 
     def __init__(
         self,
-        model: "BrainBehaviorModel",
+        model: BrainBehaviorModel,
         columns: Columns,
         variables: Sequence[Hashable],
         known: Mapping[Hashable, float],

@@ -27,7 +27,7 @@ class SampledRegressions:
 
     def __init__(
         self,
-        model: "BrainBehaviorModel",
+        model: BrainBehaviorModel,
         columns: Columns,
         variables: Sequence[Hashable],
         known: Mapping[Hashable, float],

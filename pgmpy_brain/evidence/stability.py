@@ -74,7 +74,7 @@ class Stability:
 
 
 def stability(
-    model: "BrainBehaviorModel", method: str = "bootstrap", n_resamples: int = 1000, *, keep_repeats: bool = False
+    model: BrainBehaviorModel, method: str = "bootstrap", n_resamples: int = 1000, *, keep_repeats: bool = False
 ) -> Stability:
     """Find the blankets again in resamples of the subjects.
 
@@ -136,7 +136,7 @@ def _frequencies(patterns: Sequence[Pattern]) -> dict[Pattern, float]:
     return {pattern: count / len(patterns) for pattern, count in Counter(patterns).most_common()}
 
 
-def _tabulate(model: "BrainBehaviorModel", joint: Sequence[tuple[Pattern, ...]], method: str) -> Stability:
+def _tabulate(model: BrainBehaviorModel, joint: Sequence[tuple[Pattern, ...]], method: str) -> Stability:
     summary, patterns, regions = [], [], []
     for (function, posterior), own in zip(model.posteriors_.items(), zip(*joint, strict=True), strict=True):
         frequencies, blanket = _frequencies(own), tuple(canonical(posterior.blanket))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
 
-def measures_of(model: "BrainBehaviorModel", measures: pd.DataFrame) -> pd.DataFrame:
+def measures_of(model: BrainBehaviorModel, measures: pd.DataFrame) -> pd.DataFrame:
     """Give the measures of the model's subjects, joined by ID."""
     if not isinstance(measures, pd.DataFrame):
         raise InputError(f"measures must be a DataFrame indexed as the model's table, not {type(measures).__name__}.")
@@ -35,7 +35,7 @@ def measures_of(model: "BrainBehaviorModel", measures: pd.DataFrame) -> pd.DataF
 class Cutter:
     """Turns raw measures into the model's regions with a fresh copy of a scikit-learn transformer."""
 
-    def __init__(self, model: "BrainBehaviorModel", measures: pd.DataFrame | None, states: Any) -> None:
+    def __init__(self, model: BrainBehaviorModel, measures: pd.DataFrame | None, states: Any) -> None:
         if not hasattr(states, "transform"):
             raise InputError("Give states=, the transformer that cuts the measures, such as RegionStates().")
         self._regions, self._states = model.regions_, states
@@ -63,7 +63,7 @@ class Cutter:
 
 
 def threshold_sweep(
-    model: "BrainBehaviorModel",
+    model: BrainBehaviorModel,
     thresholds: Iterable[Any],
     measures: pd.DataFrame | None = None,
     states: Any = None,

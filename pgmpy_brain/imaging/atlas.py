@@ -58,7 +58,7 @@ class Atlas:
     names: dict[int, str]
 
     @classmethod
-    def load(cls, source: Any, labels: Labels = None) -> "Atlas":
+    def load(cls, source: Any, labels: Labels = None) -> Atlas:
         """Load and check an atlas.
 
         Parameters
@@ -101,7 +101,7 @@ class Atlas:
         found = np.searchsorted([0, *self.names], voxels(self.image).T).T
         return as_image(found.astype(np.uint16), self.image.affine)
 
-    def merge_sides(self) -> "Atlas":
+    def merge_sides(self) -> Atlas:
         """Give an atlas in which each left region and its right one are one, with the lower of their values.
 
         A warning names the regions that have a side but no partner.

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import joblib
 import nibabel as nib
@@ -19,8 +19,7 @@ from pgmpy_brain.imaging.notices import held_notices
 from pgmpy_brain.parallel import progress
 
 _SUFFIX = re.compile(r"\.(nii|img|hdr)(\.gz)?$|\.mg[hz]$", re.IGNORECASE)
-Images: TypeAlias = "Source | Iterable[Source] | Mapping[Any, Source]"
-Result = TypeVar("Result")
+type Images = "Source | Iterable[Source] | Mapping[Any, Source]"
 
 
 def cohort(images: Images, but: SpatialImage | None = None) -> dict[Hashable, Source]:
@@ -93,7 +92,7 @@ def _keyed(sources: list[Any]) -> dict[Hashable, Source]:
     return keyed
 
 
-def each_image(
+def each_image[Result](
     work: Callable[[nib.Nifti1Image], Result],
     sources: Mapping[Hashable, Source],
     n_jobs: int | None = None,
@@ -120,7 +119,9 @@ def each_image(
         yield result
 
 
-def _load_and(work: Callable[[nib.Nifti1Image], Result], subject: Hashable, source: Source) -> tuple[Result, list[str]]:
+def _load_and[Result](
+    work: Callable[[nib.Nifti1Image], Result], subject: Hashable, source: Source
+) -> tuple[Result, list[str]]:
     with held_notices() as notices:
         image = load_image(source)
         if image.extra["source"] == "The image":

@@ -105,6 +105,6 @@ def _read_stats(path: Path) -> tuple[str, dict[str, float]]:
             volumes = {f"{notes['hemi'][0]}_{row['StructName']}_volume": float(row["GrayVol"]) for row in table}
         else:
             volumes = {row["StructName"]: float(row["Volume_mm3"]) for row in table}
-    except (KeyError, IndexError, ValueError):
+    except KeyError, IndexError, ValueError:
         raise InputError(f"{path} is cut short, or is no aseg or aparc stats file. Replace or remove it.") from None
     return (notes.get("subjectname") or [path.absolute().parent.parent.name])[0], volumes | head

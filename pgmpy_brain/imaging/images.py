@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import nibabel as nib
 import numpy as np
@@ -45,7 +45,7 @@ class Frame:
     position: int
 
 
-Source: TypeAlias = "str | os.PathLike[str] | SpatialImage | Frame"
+type Source = "str | os.PathLike[str] | SpatialImage | Frame"
 
 
 def describe(source: Source) -> str:

@@ -6,12 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 from xml.etree import ElementTree
 
 from pgmpy_brain.exceptions import InputError
 
-Labels: TypeAlias = str | PathLike[str] | Mapping[int, str] | None
+type Labels = str | PathLike[str] | Mapping[int, str] | None
 MAX_BYTES = 2**24
 # Headers in order of preference, in lower case and without punctuation.
 _VALUE_HEADERS = ("index", "value", "labelid", "labelvalue", "roiid", "id", "number", "no", "label", "labels")
@@ -21,7 +20,7 @@ _WHOLE = re.compile(r"\d{1,10}(\.0*)?")
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _ROW = re.compile(r'\s*"?\d+(\.0*)?"?[\s|,;]')
 _TABBED = re.compile(r"\d+\t(?!\t|.*( +\d+){3})")  # But not where spaces part a colour from the name.
-Row: TypeAlias = tuple[int, str, str]  # The line's number, the value and the name.
+type Row = tuple[int, str, str]  # The line's number, the value and the name.
 
 
 def read_labels(labels: Labels) -> dict[int, str]:

@@ -3,21 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import TypeVar
 
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, listing, warn
 from pgmpy_brain.imaging.images import Frame
 
-Item = TypeVar("Item")
 NO_ROW, NO_IMAGE = "no row in the table", "no image"
 _BIDS_LABEL = re.compile(r"sub-([A-Za-z0-9]+)")
 _PADDING = re.compile(r"(?<!\d)0+(?=\d)")
 _WORD_END = re.compile(r"(?<=[^\W_])(?![^\W_])|(?<=\d)(?=[^\W\d_]{3})")  # In P01lesion, but not in P01b.
 
 
-def join_subjects(
+def join_subjects[Item](
     images: Mapping[Hashable, Item], table: pd.DataFrame, absent: str = NO_IMAGE, in_order: bool = False
 ) -> tuple[dict[Hashable, Item], dict[str, list[Hashable]]]:
     """Key the output of `cohort` by the table's IDs, in the table's order, and say who is left out and why.

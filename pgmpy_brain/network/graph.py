@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def region_graph(
-    model: "BrainBehaviorModel", regions: pd.DataFrame, posteriors: Iterable[BlanketPosterior], known: list[Hashable]
+    model: BrainBehaviorModel, regions: pd.DataFrame, posteriors: Iterable[BlanketPosterior], known: list[Hashable]
 ) -> GraphPosterior | None:
     """Weigh the edges between the regions that some function could test. Priors may name any ``known`` column."""
     untestable = set.intersection(*(set(found.untestable) for found in posteriors))

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
 
-def predict(model: "BrainBehaviorModel", table: pd.DataFrame) -> pd.DataFrame:
+def predict(model: BrainBehaviorModel, table: pd.DataFrame) -> pd.DataFrame:
     """Predict every function for new subjects, from its blanket and covariates.
 
     Parameters
@@ -46,7 +46,7 @@ def predict(model: "BrainBehaviorModel", table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(predicted, table.index)
 
 
-def predict_proba(model: "BrainBehaviorModel", table: pd.DataFrame) -> pd.DataFrame:
+def predict_proba(model: BrainBehaviorModel, table: pd.DataFrame) -> pd.DataFrame:
     """Give new subjects' probabilities, in a column for each (function, state) of the discrete functions."""
     check_is_fitted(model)
     probabilities = {
@@ -59,7 +59,7 @@ def predict_proba(model: "BrainBehaviorModel", table: pd.DataFrame) -> pd.DataFr
     return pd.concat(probabilities, axis=1, names=["function", "state"])
 
 
-def _predicted(model: "BrainBehaviorModel", function: Hashable, table: pd.DataFrame) -> np.ndarray:
+def _predicted(model: BrainBehaviorModel, function: Hashable, table: pd.DataFrame) -> np.ndarray:
     leaf = model.leaf(function)
     regions = sorted(leaf.columns.position[region] for region in model.markov_blankets_[function])
     values = _encode_like(leaf.columns, [*regions, *leaf.covariates], table)

@@ -20,7 +20,7 @@ MAX_FACTOR = 2**27  # cells, which is 1 GB
 
 
 def query(
-    model: "BrainBehaviorModel", variables: Names, evidence: Mapping[Hashable, Any] | None = None
+    model: BrainBehaviorModel, variables: Names, evidence: Mapping[Hashable, Any] | None = None
 ) -> DiscreteFactor:
     """Ask a discrete network a question, by pgmpy's variable elimination.
 
@@ -45,7 +45,7 @@ def query(
     return checked_query(network, names, evidence)
 
 
-def _screened_off(model: "BrainBehaviorModel", name: Hashable, evidence: Mapping[Hashable, Any]) -> bool:
+def _screened_off(model: BrainBehaviorModel, name: Hashable, evidence: Mapping[Hashable, Any]) -> bool:
     return name in model.posteriors_ and evidence.keys() >= set(model.causal_graph_.pred[name])
 
 
@@ -78,7 +78,7 @@ def checked_query(
 
 
 def _check_size(
-    inference: "VariableElimination", variables: Sequence[Hashable], evidence: Mapping[Hashable, Any]
+    inference: VariableElimination, variables: Sequence[Hashable], evidence: Mapping[Hashable, Any]
 ) -> None:
     """Plan the contraction that pgmpy would carry out, on the network as pgmpy prunes it."""
     pruned, observed = inference._prune_bayesian_model(list(variables), dict(evidence))

@@ -28,7 +28,7 @@ _LETTERS, _NUMBERS = tuple(ascii_lowercase[:MAX_NUMBERED]), tuple(map(str, range
 
 
 @styled
-def plot_blankets(model: "BrainBehaviorModel", atlas: "Atlas", template: "Source | None" = None) -> Figure:
+def plot_blankets(model: BrainBehaviorModel, atlas: Atlas, template: Source | None = None) -> Figure:
     """Draw each function's blanket on a template, in a colour that is paler the less probable a region is.
 
     Parameters
@@ -75,7 +75,7 @@ def plot_blankets(model: "BrainBehaviorModel", atlas: "Atlas", template: "Source
 
 
 @styled
-def plot_cuboids(label_image: Nifti1Image, template: "Source | None" = None) -> Figure:
+def plot_cuboids(label_image: Nifti1Image, template: Source | None = None) -> Figure:
     """Draw DRP's cuboids, or any other labels, on a template. Those up to 20 show their number.
 
     Parameters
@@ -100,7 +100,7 @@ def plot_cuboids(label_image: Nifti1Image, template: "Source | None" = None) -> 
 
 
 @styled
-def plot_overlap(image: Nifti1Image, template: "Source | None" = None) -> Figure:
+def plot_overlap(image: Nifti1Image, template: Source | None = None) -> Figure:
     """Draw how many subjects have a lesion in each voxel, on a template.
 
     Parameters

@@ -27,7 +27,7 @@ _MAX_POINTS = 2000
 
 
 @styled
-def plot_inclusion(model: "BrainBehaviorModel", max_regions: int = 12) -> Figure:
+def plot_inclusion(model: BrainBehaviorModel, max_regions: int = 12) -> Figure:
     """Draw the probability that each region is in each function's blanket.
 
     Parameters
@@ -67,24 +67,24 @@ def plot_inclusion(model: "BrainBehaviorModel", max_regions: int = 12) -> Figure
     return figure
 
 
-def _parents_of(model: "BrainBehaviorModel", function: Hashable) -> list[Hashable]:
+def _parents_of(model: BrainBehaviorModel, function: Hashable) -> list[Hashable]:
     """List a function's blanket, the most probable region first, and then its covariates."""
     check_known([function], model.posteriors_, "function")
     found = model.posteriors_[function]
     return [*reported(found), *found.covariates]
 
 
-def _encoded(model: "BrainBehaviorModel", names: list[Hashable]) -> Columns:
+def _encoded(model: BrainBehaviorModel, names: list[Hashable]) -> Columns:
     return encode_for(model.scoring_method, model.table_[names])
 
 
-def has_probability_table(model: "BrainBehaviorModel", function: Hashable) -> bool:
+def has_probability_table(model: BrainBehaviorModel, function: Hashable) -> bool:
     """Say whether a function and all its parents have states."""
     return bool(_encoded(model, [function, *_parents_of(model, function)]).n_states.all())
 
 
 @styled
-def plot_probability_table(model: "BrainBehaviorModel", function: Hashable) -> Figure:
+def plot_probability_table(model: BrainBehaviorModel, function: Hashable) -> Figure:
     """Draw a discrete function's probabilities for each combination of its parents' states.
 
     Each has the 95% credible interval of a flat prior, and the number of subjects behind it. Combinations that no
@@ -155,7 +155,7 @@ def _wrapped(name: Hashable, width: int) -> str:
 
 
 @styled
-def plot_blanket_data(model: "BrainBehaviorModel", function: Hashable) -> Figure:
+def plot_blanket_data(model: BrainBehaviorModel, function: Hashable) -> Figure:
     """Draw a function against each region of its blanket, one dot a subject, with no adjustment.
 
     Parameters

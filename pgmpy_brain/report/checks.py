@@ -41,7 +41,7 @@ def adjustment_section(comparison: pd.DataFrame, covariates: list[object], warni
     return Section("Adjustment", text, tables=[(table, caption)] if len(table) else [])
 
 
-def dissociation_section(answers: "list[Dissociation]") -> Section:
+def dissociation_section(answers: list[Dissociation]) -> Section:
     """Show whether each pair of functions depends on separate regions. The hypotheses came from the data."""
     text, tables = [], []
     for answer in answers:

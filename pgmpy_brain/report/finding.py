@@ -20,7 +20,7 @@ CAVEAT = (
 )
 
 
-def finding(model: "BrainBehaviorModel") -> list[str]:
+def finding(model: BrainBehaviorModel) -> list[str]:
     """Give a paragraph for each function, with its conclusion on the first line."""
     return [f"{_conclusion(found)}\n{' '.join(_qualifications(found))}" for found in model.posteriors_.values()]
 

@@ -23,7 +23,7 @@ def render(template: str, **content: Any) -> str:
     return _TEMPLATES.get_template(template).render(content)
 
 
-def _data_uri(figure: "Figure") -> str:
+def _data_uri(figure: Figure) -> str:
     import matplotlib as mpl  # A notebook's summary has no figures.
 
     svg = io.BytesIO()

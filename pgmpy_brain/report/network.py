@@ -24,7 +24,7 @@ _ROW, _ARCS, _CHARACTER = 0.3, 2.0, 0.072  # inches
 
 
 @styled
-def plot_network(model: "BrainBehaviorModel", max_regions: int = 20) -> Figure:
+def plot_network(model: BrainBehaviorModel, max_regions: int = 20) -> Figure:
     """Draw the functions, the regions nearest to them in the network, and the links between those regions.
 
     Lines are wider the more probable they are. A link between regions has an arrowhead only where the data orient it.
@@ -83,7 +83,7 @@ def _width(probability: float) -> float:
     return 0.6 + 2.0 * probability**2
 
 
-def _nearest(model: "BrainBehaviorModel", links: pd.DataFrame, most: int) -> list[Hashable]:
+def _nearest(model: BrainBehaviorModel, links: pd.DataFrame, most: int) -> list[Hashable]:
     """Choose the blankets, then the regions that the shortest and most probable paths join to a function."""
     graph = nx.from_pandas_adjacency(links.where(links >= BETWEEN_REGIONS, 0))
     inclusion = model.inclusion_.fillna(0).max(axis=1)
@@ -99,7 +99,7 @@ def _nearest(model: "BrainBehaviorModel", links: pd.DataFrame, most: int) -> lis
     return order[: max(most, len(reported))]
 
 
-def _in_rows(model: "BrainBehaviorModel", links: pd.DataFrame, regions: list[Hashable]) -> list[Hashable]:
+def _in_rows(model: BrainBehaviorModel, links: pd.DataFrame, regions: list[Hashable]) -> list[Hashable]:
     """Order the regions so that each lies near its functions and its neighbours, and few lines cross."""
     between = links.loc[regions, regions].to_numpy()
     between = between * (between >= BETWEEN_REGIONS)
@@ -118,7 +118,7 @@ def _in_rows(model: "BrainBehaviorModel", links: pd.DataFrame, regions: list[Has
 
 
 def _draw_arcs(
-    axes: Axes, model: "BrainBehaviorModel", links: pd.DataFrame, rows: dict[Hashable, float], x: float
+    axes: Axes, model: BrainBehaviorModel, links: pd.DataFrame, rows: dict[Hashable, float], x: float
 ) -> None:
     if model.region_graph_ is None:
         axes.text(x - 0.2, min(rows.values()), "Links between regions\nwere not examined", ha="right", va="top", c=GREY)
@@ -137,7 +137,7 @@ def _draw_arcs(
 
 
 def _draw_functions(
-    axes: Axes, model: "BrainBehaviorModel", rows: dict[Hashable, float], start: float, height: float
+    axes: Axes, model: BrainBehaviorModel, rows: dict[Hashable, float], start: float, height: float
 ) -> None:
     end, steps = min(start + 2.6, WIDTH - 1.75), np.linspace(0, 1, 31)
     axes.text(end, -0.15, "Functions", color=GREY)

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel
 
 
-def summary_html(model: "BrainBehaviorModel") -> str:
+def summary_html(model: BrainBehaviorModel) -> str:
     """Give a fitted model's finding and warnings as a few lines of HTML.
 
     Examples

@@ -70,12 +70,12 @@ def write_page(
 
 def write_report(
     folder: Path,
-    model: "BrainBehaviorModel",
+    model: BrainBehaviorModel,
     account: Mapping[str, Any],
     sections: Sequence[Section] = (),
-    atlas: "Atlas | None" = None,
-    overlap: "Nifti1Image | None" = None,
-    template: "Source | None" = None,
+    atlas: Atlas | None = None,
+    overlap: Nifti1Image | None = None,
+    template: Source | None = None,
 ) -> None:
     """Write a fitted model's ``report.html``.
 

@@ -35,8 +35,8 @@ class Section:
 
     title: str
     text: list[str] = field(default_factory=list)
-    figures: "Sequence[tuple[Figure, str]]" = field(default_factory=list)
-    tables: "list[tuple[DataFrame, str]]" = field(default_factory=list)
+    figures: Sequence[tuple[Figure, str]] = field(default_factory=list)
+    tables: list[tuple[DataFrame, str]] = field(default_factory=list)
     finding: str = ""
     methods: str = ""
     warnings: list[str] = field(default_factory=list)

@@ -54,7 +54,7 @@ class Background(NamedTuple):
     bounds: np.ndarray
 
     @staticmethod
-    def load(template: "Source | None") -> "Background":
+    def load(template: Source | None) -> Background:
         """Read a template, or with None the MNI template that comes with nilearn, and frame its brain."""
         if template is None:
             return _mni()

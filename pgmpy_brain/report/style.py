@@ -3,7 +3,7 @@
 import functools
 import io
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, ParamSpec
+from typing import TYPE_CHECKING
 
 import matplotlib as mpl
 import matplotlib.figure
@@ -28,7 +28,6 @@ _SETTINGS = {
     "text.parse_math": True,  # `label` escapes for it. Ticks are made at drawing time, so turning it off would not do.
     "text.usetex": False,
 }
-Arguments = ParamSpec("Arguments")
 
 
 class Figure(matplotlib.figure.Figure):
@@ -40,7 +39,7 @@ class Figure(matplotlib.figure.Figure):
         return png.getvalue()
 
 
-def styled(plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+def styled[**Arguments](plot: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     """Build a figure in the package's style, and leave matplotlib's own settings as they were."""
 
     @functools.wraps(plot)
@@ -59,6 +58,6 @@ def label(name: object, most: int = 44) -> str:
     return text.replace("$", r"\$")
 
 
-def colour_of(model: "BrainBehaviorModel", function: Hashable) -> str:
+def colour_of(model: BrainBehaviorModel, function: Hashable) -> str:
     """Give a function the same colour in every figure."""
     return PALETTE[list(model.posteriors_).index(function) % len(PALETTE)]

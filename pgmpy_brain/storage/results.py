@@ -45,7 +45,7 @@ def write_json(content: Mapping[str, Any], path: Path) -> None:
     path.write_text(text + "\n", encoding="utf-8")
 
 
-def write_results(model: "BrainBehaviorModel", folder: Path, account: Mapping[str, Any]) -> None:
+def write_results(model: BrainBehaviorModel, folder: Path, account: Mapping[str, Any]) -> None:
     """Write results.json, model.json, the tables and the network. ``account`` says how the table was made."""
     diagnostics = model.diagnostics_
     results = {

@@ -38,7 +38,7 @@ class AbsentScore:
         raise InputError(f"The score {self.name} was not saved. Give it again with set_params(scoring_method=...).")
 
 
-def write_model(model: "BrainBehaviorModel", folder: Path) -> None:
+def write_model(model: BrainBehaviorModel, folder: Path) -> None:
     """Write the model's parameters and results."""
     parameters = model.get_params(deep=False)
     score, knowledge = parameters["scoring_method"], parameters["expert_knowledge"]

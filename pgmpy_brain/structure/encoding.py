@@ -41,16 +41,16 @@ class Columns:
         numeric = states is not None and all(isinstance(state, int | float) for state in states)
         return np.array(states, float)[values.astype(int)] if numeric else values
 
-    def select(self, names: Sequence[Hashable]) -> "Columns":
+    def select(self, names: Sequence[Hashable]) -> Columns:
         """Keep these variables, in this order."""
         rows = [self.position[name] for name in names]
         return Columns(tuple(names), tuple(self.states[row] for row in rows), self.values[rows])
 
-    def take(self, subjects: np.ndarray) -> "Columns":
+    def take(self, subjects: np.ndarray) -> Columns:
         """Keep these subjects, who may repeat."""
         return replace(self, values=self.values.take(subjects, axis=1))
 
-    def sorted_subjects(self) -> "Columns":
+    def sorted_subjects(self) -> Columns:
         """Order the subjects by their values, so that random draws do not depend on the table's row order."""
         return self.take(np.lexsort(self.values))
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, check_known, listing
 
-Prior: TypeAlias = str | pd.DataFrame | Mapping[tuple[Hashable, Hashable], float]
+type Prior = str | pd.DataFrame | Mapping[tuple[Hashable, Hashable], float]
 DEFAULT_PRIOR = "sparse"
 
 # The log weight of one set of k parents out of m allowed. K2 already charges heavily for a parent, which doubles the
@@ -34,7 +34,7 @@ class ParentPrior:
     candidates: np.ndarray
     edge_log_odds: np.ndarray | None  # NaN for an edge that the prior model does not mention
 
-    def among(self, kept: np.ndarray) -> "ParentPrior":
+    def among(self, kept: np.ndarray) -> ParentPrior:
         """Narrow the choice to the candidates that a mask keeps."""
         odds = None if self.edge_log_odds is None else self.edge_log_odds[kept]
         return ParentPrior(self.name, self.required, self.candidates[kept], odds)

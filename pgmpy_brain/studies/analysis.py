@@ -30,7 +30,7 @@ def analyse(study: Study, settings: Mapping[str, Any], folder: Path) -> BrainBeh
     return model
 
 
-def _write_maps(model: BrainBehaviorModel, atlas: "Atlas", folder: Path) -> None:
+def _write_maps(model: BrainBehaviorModel, atlas: Atlas, folder: Path) -> None:
     """Paint each function's inclusion. A region that was not tested is NaN, since 0 would say that it is unrelated."""
     taken = set()
     for number, (function, inclusion) in enumerate(model.inclusion_.items(), 1):

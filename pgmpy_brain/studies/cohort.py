@@ -57,7 +57,7 @@ def eligible(
     return {subject: images[subject] for subject in account.complete(behaviour(padded, design, account)[0]).index}
 
 
-def add_registration(account: Account, native: "NativeCohort") -> None:
+def add_registration(account: Account, native: NativeCohort) -> None:
     """Say how the scans were registered, and whose failed."""
     account.leave_out(native.subjects_left_out)
     account.notes += native.notes

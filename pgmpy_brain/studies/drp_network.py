@@ -78,7 +78,7 @@ class DRPNetwork:
         inclusion = pd.Series(dtype=float) if self.model is None else self.model.inclusion_[function]
         return self.atlas.paint(inclusion.reindex(self.regions.index))
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Draw each function's blanket on the MNI template."""
         from pgmpy_brain.report.brain import plot_blankets, plot_cuboids
 
@@ -92,7 +92,7 @@ class DRPNetwork:
 
 
 def drp_network(
-    maps: "Images | Cells",
+    maps: Images | Cells,
     functions: Any,
     covariates: Any = None,
     *,

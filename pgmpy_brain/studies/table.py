@@ -44,11 +44,11 @@ class Study(Account):
     regions: list[Hashable]
     covariates: list[Hashable]
     damage: str | None = "high"
-    atlas: "Atlas | None" = None  # whose names are the regions, for brain maps
+    atlas: Atlas | None = None  # whose names are the regions, for brain maps
     template: Path | None = None  # the T1 in whose space the atlas lies, where that is not MNI152
-    overlap: "Nifti1Image | None" = None  # how many subjects have each voxel lesioned
+    overlap: Nifti1Image | None = None  # how many subjects have each voxel lesioned
     measures: pd.DataFrame | None = None  # the loads or volumes that ``states`` cut into the table's regions
-    states: "RegionStates | None" = None  # unfitted, so that cross-validation can refit it
+    states: RegionStates | None = None  # unfitted, so that cross-validation can refit it
 
     def run(self, settings: Mapping[str, Any], out: Path) -> str:
         """Analyse the study into the folder ``out``, and give the summary."""

@@ -60,13 +60,13 @@ class Reader:
         np.divide(values, weights, out=smoothed[box], where=valid)
         return smoothed
 
-    def read(self, sources: Sources, n_jobs: int | None) -> "Cells":
+    def read(self, sources: Sources, n_jobs: int | None) -> Cells:
         """Read each map once."""
         grid = self.tree.mask_image
         totals = each_image(lambda image: self.totals(_on_grid(image, grid), describe(image)), sources, n_jobs)
         return self.collect(sources, totals)
 
-    def collect(self, subjects: Iterable[Hashable], totals: Iterable[Totals]) -> "Cells":
+    def collect(self, subjects: Iterable[Hashable], totals: Iterable[Totals]) -> Cells:
         """Stack the output of `totals`, and refuse a map that lies elsewhere."""
         index = pd.Index(list(subjects))
         if len(index) * len(self.tree.depth) > MAX_MEANS:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import fields
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, TransformerMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.exceptions import InputError, check_known, warn
+from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import Images, cohort
 from pgmpy_brain.imaging.drp.cells import Cells, read_cells
 from pgmpy_brain.imaging.drp.pocket import PocketPerceptron
@@ -20,9 +21,6 @@ from pgmpy_brain.imaging.drp.target import KINDS, Target, encode_target
 from pgmpy_brain.imaging.drp.tree import MAX_DEPTH
 from pgmpy_brain.imaging.drp.validation import CrossValidation, cross_validate
 from pgmpy_brain.imaging.drp.variables import as_table, matched, warn_left_out
-
-if TYPE_CHECKING:
-    from pgmpy_brain.imaging.atlas import Atlas
 
 MAX_FWHM = 100
 LeftOut = dict[str, list[Hashable]]
@@ -118,7 +116,7 @@ class DRP(TransformerMixin, BaseEstimator):
         target: str = "auto",
         smoothing_fwhm: float | None = None,
         background: Any = None,
-        atlas: "Atlas | None" = None,
+        atlas: Atlas | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.max_depth = max_depth
@@ -136,7 +134,7 @@ class DRP(TransformerMixin, BaseEstimator):
         self.atlas = atlas
         self.n_jobs = n_jobs
 
-    def read(self, maps: "Images | Cells") -> Cells:
+    def read(self, maps: Images | Cells) -> Cells:
         """Mask, smooth and sum the maps. `fit` and `cross_validate` take the result in their place, and read nothing.
 
         Nothing here looks at the groups, so one reading serves any number of targets and tests.
@@ -150,7 +148,7 @@ class DRP(TransformerMixin, BaseEstimator):
             raise InputError("These maps were read with another max_depth or smoothing_fwhm. Read them again.")
         return maps
 
-    def fit(self, maps: "Images | Cells", groups: Any, covariates: Any = None) -> Self:
+    def fit(self, maps: Images | Cells, groups: Any, covariates: Any = None) -> Self:
         """Find the cuboids that discriminate.
 
         Parameters
@@ -185,7 +183,7 @@ class DRP(TransformerMixin, BaseEstimator):
         self.p_value_ = float(np.fmin.reduce(found.p_corrected))
         return self
 
-    def transform(self, maps: "Images | Cells") -> pd.DataFrame:
+    def transform(self, maps: Images | Cells) -> pd.DataFrame:
         """Give subjects x cuboids of the means, NaN where a subject has no finite voxel. Covariates are not removed."""
         check_is_fitted(self)
         cells = maps if isinstance(maps, Cells) else self.reader_.read(cohort(maps), self.n_jobs)
@@ -200,7 +198,7 @@ class DRP(TransformerMixin, BaseEstimator):
 
     def cross_validate(
         self,
-        maps: "Images | Cells",
+        maps: Images | Cells,
         groups: Any,
         covariates: Any = None,
         *,
@@ -284,7 +282,7 @@ class DRP(TransformerMixin, BaseEstimator):
         return Rule(**{field.name: getattr(self, field.name) for field in fields(Rule)})
 
     def _prepare(
-        self, maps: "Images | Cells", groups: Any, covariates: Any, classify: bool = False
+        self, maps: Images | Cells, groups: Any, covariates: Any, classify: bool = False
     ) -> tuple[Cells, Target, LeftOut]:
         """Check the variables first, since reading the maps takes time."""
         rule, variable = self._rule(), as_table(groups, "groups")

@@ -1,24 +1,21 @@
 """The table of cuboids: where each is, how strong its effect, and what an atlas calls it."""
 
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine
 
 from pgmpy_brain.exceptions import InputError
+from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.drp.criterion import Criterion
 from pgmpy_brain.imaging.drp.search import Partition
 from pgmpy_brain.imaging.drp.tree import Box, Tree
 from pgmpy_brain.imaging.images import corners, resample, voxels
 
-if TYPE_CHECKING:
-    from pgmpy_brain.imaging.atlas import Atlas
-
 _PLACE = ["x", "y", "z", "x_min", "x_max", "y_min", "y_max", "z_min", "z_max"]
 
 
-def ranked_regions(tree: Tree, found: Partition, atlas: "Atlas | None") -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+def ranked_regions(tree: Tree, found: Partition, atlas: Atlas | None) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
     """Give the cuboids that discriminate, their peaks and their table, the smallest p first."""
     cuboids = found.cuboids
     numbers = pd.concat([found.criterion.effects(cuboids), found.criterion.results(cuboids)], axis=1)
@@ -58,7 +55,7 @@ def numbered(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def places(tree: Tree, cuboids: np.ndarray, atlas: "Atlas | None") -> pd.DataFrame:
+def places(tree: Tree, cuboids: np.ndarray, atlas: Atlas | None) -> pd.DataFrame:
     """Give each cuboid's depth and voxels, their centre and its outer faces in mm, and its commonest atlas label."""
     labels = None if atlas is None else voxels(resample(atlas.image, tree.mask_image))
     if labels is not None and not labels[tree.mask].any():

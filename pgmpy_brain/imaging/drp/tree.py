@@ -83,7 +83,7 @@ class Tree:
 
     def _levels(self) -> Iterator[slice]:
         edges = np.flatnonzero(np.diff(self.depth, prepend=-1, append=-1))
-        return map(slice, edges[:-1], edges[1:])
+        return map(slice, edges[:-1], edges[1:], strict=False)
 
     def box(self, cuboid: int) -> Box:
         """Give a cuboid's extent on the mask's grid."""

@@ -35,8 +35,8 @@ def as_table(values: Any, name: str) -> pd.DataFrame:
 
 
 def matched(
-    maps: "Images | Cells", variables: pd.DataFrame, covariates: Any = None
-) -> tuple["dict[Hashable, Source] | Cells", pd.DataFrame, dict[str, list[Hashable]]]:
+    maps: Images | Cells, variables: pd.DataFrame, covariates: Any = None
+) -> tuple[dict[Hashable, Source] | Cells, pd.DataFrame, dict[str, list[Hashable]]]:
     """Give the maps that have every variable, their rows of the tables, and who is left out and why."""
     tables = [variables]
     if covariates is not None and np.size(covariates):
@@ -78,7 +78,7 @@ def matched(
     return chosen, table, left_out
 
 
-def _check_order(maps: "Images | Cells", subjects: list[Hashable], named: bool, tables: list[pd.DataFrame]) -> None:
+def _check_order(maps: Images | Cells, subjects: list[Hashable], named: bool, tables: list[pd.DataFrame]) -> None:
     """Speak up where maps and values go by position, though the caller may think that they go by ID."""
     is_path = isinstance(maps, str | PathLike)
     if not named and any(_has_ids(table) and list(table.index) != subjects for table in tables):

@@ -50,15 +50,15 @@ class Families:
     complete_up_to: int  # Every set of up to this size was scored.
     screened: bool
 
-    def undominated(self) -> "Families":
+    def undominated(self) -> Families:
         """Keep the sets that beat all their subsets. The best graph uses no others."""
         return self.where([gains > 0 for gains in self.gains], self.screened)
 
-    def tempered(self, power: float) -> "Families":
+    def tempered(self, power: float) -> Families:
         """Raise the weights to a power."""
         return replace(self, log_weights=[power * weights for weights in self.log_weights])
 
-    def where(self, kept: list[np.ndarray], screened: bool) -> "Families":
+    def where(self, kept: list[np.ndarray], screened: bool) -> Families:
         """Keep the sets that a mask for each size picks."""
         sets, log_weights, gains = (
             [level.compress(mask, axis=0) for level, mask in zip(levels, kept, strict=True) if mask.any()]

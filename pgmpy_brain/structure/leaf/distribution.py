@@ -20,7 +20,7 @@ class SetDistribution:
     standard_error: float = 0.0  # of the least certain inclusion probability, if the sets were sampled
 
     @classmethod
-    def from_weights(cls, sets: list[np.ndarray], log_weights: list[np.ndarray], m: int) -> "SetDistribution":
+    def from_weights(cls, sets: list[np.ndarray], log_weights: list[np.ndarray], m: int) -> SetDistribution:
         """Normalize the log weights of sets of ``m`` candidates."""
         leaders = [int(weights.argmax()) if len(weights) else -1 for weights in log_weights]
         peaks = [weights[row] if row >= 0 else -np.inf for weights, row in zip(log_weights, leaders, strict=True)]

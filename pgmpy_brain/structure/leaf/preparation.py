@@ -19,7 +19,7 @@ def check_seed(seed: Any) -> None:
     """Refuse a seed that numpy would not take."""
     try:
         np.random.default_rng(seed)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.") from None
 
 

@@ -59,7 +59,7 @@ class Leaf:
         """The score on these subjects."""
         return make_scorer(self.method, self.columns, self.held, self.prior.candidates)
 
-    def take(self, subjects: np.ndarray) -> "Leaf":
+    def take(self, subjects: np.ndarray) -> Leaf:
         """Give the same problem on these subjects, who may repeat."""
         return replace(self, columns=self.columns.take(subjects))
 

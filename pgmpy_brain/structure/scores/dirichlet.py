@@ -37,7 +37,7 @@ class DirichletScorer(Scorer):
         self._codes = np.ascontiguousarray(columns.values, np.uint8)
         self._bits = pack(self._codes, self._first_state)
 
-    def replacing(self, child: int, values: np.ndarray) -> "DirichletScorer":
+    def replacing(self, child: int, values: np.ndarray) -> DirichletScorer:
         """Give the scorer of the same data with other values of the child."""
         other = copy.copy(self)
         other._codes, other._bits = self._codes.copy(), self._bits.copy()

@@ -34,7 +34,7 @@ class GaussianScorer(Scorer):
         squares = (rows**2).sum(axis=1, keepdims=True)
         return rows / np.where(squares > _COLLINEAR * rows.shape[1], np.sqrt(squares), np.inf)
 
-    def replacing(self, child: int, values: np.ndarray) -> "GaussianScorer":
+    def replacing(self, child: int, values: np.ndarray) -> GaussianScorer:
         """Give a scorer of this child alone, with other values."""
         other, row = copy.copy(self), self._first[child]
         unit = self._unit_residuals(values[None])[0]

@@ -37,7 +37,7 @@ class MemoizedDirichlet(BaseStructureScore):
         # The memo cannot be copied or sent to a worker, and need not be.
         return _rebuild, (type(self), self.get_params())
 
-    def __sklearn_clone__(self) -> "MemoizedDirichlet":
+    def __sklearn_clone__(self) -> MemoizedDirichlet:
         # A score has nothing fitted to forget, so the clones of an estimator share it.
         return self
 

@@ -17,7 +17,7 @@ class SaturatingScorer(Scorer):
     def __init__(self, straight: Any, curved: Any) -> None:
         self.name, self.straight, self.curved = straight.name, straight, curved
 
-    def replacing(self, child: int, values: np.ndarray) -> "SaturatingScorer":
+    def replacing(self, child: int, values: np.ndarray) -> SaturatingScorer:
         """Give a scorer of this child alone, with other values."""
         return SaturatingScorer(self.straight.replacing(child, values), self.curved.replacing(child, values))
 

@@ -32,7 +32,7 @@ class Terms(NamedTuple):
     joined: np.ndarray  # the set together with the placed nodes, as an ordinary mask
 
     @classmethod
-    def for_nodes(cls, n_nodes: int) -> "Terms":
+    def for_nodes(cls, n_nodes: int) -> Terms:
         """Allocate it."""
         return cls(np.empty(1 << n_nodes), np.empty(1 << n_nodes, np.int64), np.empty(1 << n_nodes, np.int64))
 

@@ -39,7 +39,7 @@ class Scratch(NamedTuple):
     work: np.ndarray  # a running estimate of the nanoseconds spent, so that budgets need no clock
 
     @classmethod
-    def for_nodes(cls, n_nodes: int) -> "Scratch":
+    def for_nodes(cls, n_nodes: int) -> Scratch:
         """Allocate it."""
         n_masks = 1 << MAX_BLOCK
         masks, ways = np.zeros((2, n_masks), np.int64)
