@@ -11,7 +11,7 @@ import pyagrum
 from benchmarks.harness import Row
 from benchmarks.sampler import FIRST_SEED, hill_climb, untuned_tables
 from pgmpy_brain import GibbsSearch, MemoizedK2, simulate
-from pgmpy_brain.structure.graph.posterior import as_dag
+from pgmpy_brain.discovery.graph.posterior import as_dag
 
 
 def agrum_graphs(table: pd.DataFrame, max_indegree: int | None) -> Iterator[object]:

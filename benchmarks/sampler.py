@@ -15,7 +15,7 @@ from pgmpy.structure_score import K2
 
 from benchmarks.harness import Row, duration, race, real_data, seconds
 from pgmpy_brain import BrainBehaviorModel, GibbsSearch, MemoizedK2, simulate
-from pgmpy_brain.structure.graph.exact import posterior as exact
+from pgmpy_brain.discovery.graph.exact import posterior as exact
 
 FUNCTIONS = ["Fa", "Fb"]
 FIRST_SEED = 20_000

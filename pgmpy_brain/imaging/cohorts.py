@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 from nibabel.spatialimages import SpatialImage
 
-from pgmpy_brain.exceptions import InputError, listing, warn
+from pgmpy_brain.exceptions import InputError, collected_warnings, listing, warn
 from pgmpy_brain.imaging.images import Frame, Source, describe, load_image, open_image
-from pgmpy_brain.imaging.notices import held_notices
 from pgmpy_brain.parallel import progress
 
 _SUFFIX = re.compile(r"\.(nii|img|hdr)(\.gz)?$|\.mg[hz]$", re.IGNORECASE)
@@ -112,7 +111,7 @@ def each_image[Result](
     results = joblib.Parallel(n_workers, prefer="threads", return_as="generator")(tasks)
     said = set()
     for result, notices in progress(results, description, show_progress, total=len(sources), unit="image"):
-        for message in notices:
+        for message in map(str, notices):
             if message not in said:
                 said.add(message)
                 warn(message)
@@ -121,8 +120,8 @@ def each_image[Result](
 
 def _load_and[Result](
     work: Callable[[nib.Nifti1Image], Result], subject: Hashable, source: Source
-) -> tuple[Result, list[str]]:
-    with held_notices() as notices:
+) -> tuple[Result, list[Warning]]:
+    with collected_warnings() as notices:
         image = load_image(source)
         if image.extra["source"] == "The image":
             image.extra["source"] = f"The image of subject {subject!r}"

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from pgmpy_brain.data.reading import read_table
 from pgmpy_brain.exceptions import InputError, listing
 from pgmpy_brain.imaging.anatomy import is_intracranial, is_structure
 from pgmpy_brain.imaging.cohorts import natural_order
-from pgmpy_brain.tables.reading import read_table
 
 _TABLE_CORNER = re.compile(r"Measure:\w+|[lr]h\.[\w.]+\.\w+", re.IGNORECASE)
 

@@ -18,8 +18,7 @@ from nibabel.freesurfer.mghformat import MGHError
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 from scipy import ndimage
 
-from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.imaging.notices import notify
+from pgmpy_brain.exceptions import InputError, warn
 
 MAX_VOXELS = 2**29  # A whole head at 0.3 mm.
 _ROUNDING = 0.01  # In voxels: grids that are closer than this are the same.
@@ -96,11 +95,9 @@ def _check_position(image: Any, name: str) -> None:
     if not isinstance(header, nib.Nifti1Header):
         if isinstance(header, nib.AnalyzeHeader):
             side = "right (radiological order)" if affine[0, 0] < 0 else "left (neurological order)"
-            notify(f"Analyze headers store no handedness. The first voxel of a row was taken to be on the {side}.")
+            warn(f"Analyze headers store no handedness. The first voxel of a row was taken to be on the {side}.")
     elif not header["qform_code"] and not header["sform_code"]:
-        notify(
-            f"{name} has neither a qform nor an sform. It was taken to be centred, with its first voxel on the right."
-        )
+        warn(f"{name} has neither a qform nor an sform. It was taken to be centred, with its first voxel on the right.")
     elif header["qform_code"] and header["sform_code"]:
         qform, sform = header.get_qform(), header.get_sform()
         if _distance(qform, sform, image.shape) < 0.5:
@@ -111,7 +108,7 @@ def _check_position(image: Any, name: str) -> None:
             return
         if header["qform_code"] == header["sform_code"] or np.linalg.det(qform) * np.linalg.det(sform) < 0:
             raise InputError(f"The qform and sform of {name} contradict each other. Copy the right one over the other.")
-        notify(f"The qform and sform of {name} place it in different spaces. The sform was used.")
+        warn(f"The qform and sform of {name} place it in different spaces. The sform was used.")
 
 
 def corners(shape: tuple[int, ...]) -> np.ndarray:
@@ -226,5 +223,5 @@ def lesion_mask(image: SpatialImage) -> np.ndarray:
         raise InputError(f"{describe(image)} holds infinite values, which no lesion mask does. Mend or remove it.")
     full = 1 if top <= 1.5 else 255 if 127.5 < top < 382.5 else top
     if np.count_nonzero((positive > 0.1 * full) & (positive < 0.9 * full)) > 0.1 * values.size:
-        notify(f"{describe(image)} looks like a scan or a label image, not a lesion mask. It was cut at {full / 2:g}.")
+        warn(f"{describe(image)} looks like a scan or a label image, not a lesion mask. It was cut at {full / 2:g}.")
     return values >= full / 2

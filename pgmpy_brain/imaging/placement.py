@@ -6,7 +6,7 @@ import nibabel as nib
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
 
-from pgmpy_brain.exceptions import InputError, listing
+from pgmpy_brain.exceptions import InputError, listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.images import (
     MAX_VOXELS,
@@ -18,7 +18,6 @@ from pgmpy_brain.imaging.images import (
     voxel_volume,
     voxels,
 )
-from pgmpy_brain.imaging.notices import notify
 
 GRIDS_KEPT = 4
 
@@ -72,10 +71,10 @@ class Placer:
             whole = empty_grid(tuple((high - low + 1).astype(int)), image.affine @ from_matvec(np.eye(3), low))
             sizes = self._count(resample(self._atlas, whole))
         if share < 0.5:
-            notify(f"{describe(image)} covers only {share:.0%} of the atlas. Check that it is cropped, not misplaced.")
+            warn(f"{describe(image)} covers only {share:.0%} of the atlas. Check that it is cropped, not misplaced.")
         elif len(cut := self._names[seen < 0.95 * sizes]):
-            notify(f"Regions reach outside the images' field of view: {listing(cut)}.")
+            warn(f"Regions reach outside the images' field of view: {listing(cut)}.")
         if len(vanished := self._names[sizes == 0]):
-            notify(f"Regions vanish on the images' coarser grid, and are given as missing: {listing(vanished)}.")
+            warn(f"Regions vanish on the images' coarser grid, and are given as missing: {listing(vanished)}.")
         grid = empty_grid(image.shape, image.affine)
         return Placed(grid, voxels(regions).ravel("F"), np.where(sizes > 0, sizes, np.nan))

@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from pgmpy_brain.data.columns import MAX_STATES, fewest_subjects, numbers
 from pgmpy_brain.exceptions import InputError, check_known, listing
-from pgmpy_brain.tables.columns import MAX_STATES, fewest_subjects, numbers
 
 DEFAULT_STATES = {"high": ("intact", "lesioned"), "low": ("normal", "atrophic")}
 _RULE = re.compile(r"mean|median|(?P<number>[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?) *(?P<unit>%|sd)?")

@@ -7,14 +7,13 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from pgmpy_brain.exceptions import InputError, check_known, listing
+from pgmpy_brain.data.columns import numbers
+from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging.atlas import MAX_REGIONS, Atlas, check_names, label_values
 from pgmpy_brain.imaging.cohorts import Images, cohort, each_image, subject_index
 from pgmpy_brain.imaging.images import describe, voxel_volume, voxels
 from pgmpy_brain.imaging.labels import Labels, named, read_labels
-from pgmpy_brain.imaging.notices import notify
 from pgmpy_brain.imaging.placement import Placer
-from pgmpy_brain.tables.columns import numbers
 
 
 def regional_volumes(
@@ -76,7 +75,7 @@ def _tissue_volumes(place: Placer, labels: list[int], image: nib.Nifti1Image) ->
     regions, density = placed.regions[known].astype(np.intp), density[known]
     sample = np.unique(density[:: 1 + len(density) // 10_000])
     if len(sample) > 3 and np.isin(sample, labels).all():
-        notify(f"{describe(image)} looks like a label image, but was summed as densities. Leave out the atlas if so.")
+        warn(f"{describe(image)} looks like a label image, but was summed as densities. Leave out the atlas if so.")
     n_bins = len(placed.sizes) + 1
     sums, counts = np.bincount(regions, density, n_bins)[1:], np.bincount(regions, minlength=n_bins)[1:]
     if sums.sum() <= 0:

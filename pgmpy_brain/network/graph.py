@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from pgmpy_brain.structure.encoding import canonical
-from pgmpy_brain.structure.graph.posterior import GraphPosterior, as_dag, graph_posterior
-from pgmpy_brain.structure.leaf.result import BlanketPosterior
-from pgmpy_brain.structure.priors import GraphPrior
-from pgmpy_brain.structure.scores.choice import encode_for
+from pgmpy_brain.data.variables import canonical
+from pgmpy_brain.discovery.graph.posterior import GraphPosterior, as_dag, graph_posterior
+from pgmpy_brain.discovery.leaf.result import BlanketPosterior
+from pgmpy_brain.discovery.priors import GraphPrior
+from pgmpy_brain.families.choice import encode_for
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel

@@ -10,8 +10,8 @@ from pgmpy.factors.continuous import LinearGaussianCPD
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
+from pgmpy_brain.data.variables import Columns
 from pgmpy_brain.exceptions import InputError, listing
-from pgmpy_brain.structure.encoding import Columns
 
 PSEUDO_COUNTS = {"posterior_mean": 1.0, "mle": 0.0}
 MAX_TABLE = 10_000_000

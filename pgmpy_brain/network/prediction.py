@@ -8,14 +8,14 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
+from pgmpy_brain.data.columns import numbers
+from pgmpy_brain.data.variables import Columns
+from pgmpy_brain.discovery.leaf.problem import Leaf
+from pgmpy_brain.discovery.leaf.regression import Regression
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
+from pgmpy_brain.families.choice import make_scorer
+from pgmpy_brain.families.design import Adjustment, may_saturate
 from pgmpy_brain.network.parameters import PSEUDO_COUNTS, conditional, family_counts
-from pgmpy_brain.structure.encoding import Columns
-from pgmpy_brain.structure.leaf.problem import Leaf
-from pgmpy_brain.structure.leaf.regression import Regression
-from pgmpy_brain.structure.scores.choice import make_scorer
-from pgmpy_brain.structure.scores.design import Adjustment, may_saturate
-from pgmpy_brain.tables.columns import numbers
 
 if TYPE_CHECKING:
     from pgmpy_brain.model import BrainBehaviorModel

@@ -8,8 +8,8 @@ import opt_einsum
 from pgmpy.factors.discrete import DiscreteFactor
 from pgmpy.models import DiscreteBayesianNetwork
 
+from pgmpy_brain.data.columns import Names, as_names
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.tables.columns import Names, as_names
 
 if TYPE_CHECKING:
     from pgmpy.inference import VariableElimination
@@ -60,7 +60,7 @@ def checked_query(
     network: DiscreteBayesianNetwork, variables: Sequence[Hashable], evidence: Mapping[Hashable, Any]
 ) -> DiscreteFactor:
     """Give the joint distribution of ``variables`` given ``evidence``."""
-    from pgmpy_brain.structure.quiet_pgmpy import VariableElimination  # It imports statsmodels, which is slow.
+    from pgmpy_brain.discovery.quiet_pgmpy import VariableElimination  # It imports statsmodels, which is slow.
 
     if not isinstance(network, DiscreteBayesianNetwork):
         raise InputError("Queries need discrete variables. For continuous ones, use predict or network_.predict.")

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from nibabel import Nifti1Image
 from scipy import ndimage
 
+from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import check_known
 from pgmpy_brain.imaging.images import Source, load_image
 from pgmpy_brain.report.finding import reported
@@ -19,7 +20,6 @@ from pgmpy_brain.report.wording import probability
 
 if TYPE_CHECKING:
     from pgmpy_brain.imaging import Atlas
-    from pgmpy_brain.model import BrainBehaviorModel
 
 _LINE = 0.19  # the height of a line of text, in inches
 MAX_NUMBERED = 20
@@ -28,12 +28,12 @@ _LETTERS, _NUMBERS = tuple(ascii_lowercase[:MAX_NUMBERED]), tuple(map(str, range
 
 
 @styled
-def plot_blankets(model: BrainBehaviorModel, atlas: Atlas, template: Source | None = None) -> Figure:
+def plot_blankets(model: BlanketEstimator, atlas: Atlas, template: Source | None = None) -> Figure:
     """Draw each function's blanket on a template, in a colour that is paler the less probable a region is.
 
     Parameters
     ----------
-    model : BrainBehaviorModel
+    model : BlanketEstimator
         A fitted model.
     atlas : Atlas
         In the template's space, with the model's regions among its names.

@@ -4,35 +4,32 @@ import itertools
 import math
 import textwrap
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.ticker import EngFormatter
 from scipy.special import betaincinv
 
+from pgmpy_brain.data.variables import Columns
+from pgmpy_brain.discovery.graph.diagnostics import Diagnostics
+from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.families.choice import encode_for
 from pgmpy_brain.network.parameters import PSEUDO_COUNTS, conditional, family_counts
 from pgmpy_brain.report.finding import reported
 from pgmpy_brain.report.style import GREY, INK, PALE, PALETTE, WIDTH, Figure, colour_of, label, styled
 from pgmpy_brain.report.wording import probability, rounded
-from pgmpy_brain.structure.encoding import Columns
-from pgmpy_brain.structure.graph.diagnostics import Diagnostics
-from pgmpy_brain.structure.scores.choice import encode_for
-
-if TYPE_CHECKING:
-    from pgmpy_brain.model import BrainBehaviorModel
 
 MAX_ROWS, MAX_PANELS = 16, 6
 _MAX_POINTS = 2000
 
 
 @styled
-def plot_inclusion(model: BrainBehaviorModel, max_regions: int = 12) -> Figure:
+def plot_inclusion(model: BlanketEstimator, max_regions: int = 12) -> Figure:
     """Draw the probability that each region is in each function's blanket.
 
     Parameters
     ----------
-    model : BrainBehaviorModel
+    model : BlanketEstimator
         A fitted model.
     max_regions : int, default 12
         How many of the most probable regions to draw. The blankets, which are in colour, are always drawn whole.
@@ -67,24 +64,24 @@ def plot_inclusion(model: BrainBehaviorModel, max_regions: int = 12) -> Figure:
     return figure
 
 
-def _parents_of(model: BrainBehaviorModel, function: Hashable) -> list[Hashable]:
+def _parents_of(model: BlanketEstimator, function: Hashable) -> list[Hashable]:
     """List a function's blanket, the most probable region first, and then its covariates."""
     check_known([function], model.posteriors_, "function")
     found = model.posteriors_[function]
     return [*reported(found), *found.covariates]
 
 
-def _encoded(model: BrainBehaviorModel, names: list[Hashable]) -> Columns:
+def _encoded(model: BlanketEstimator, names: list[Hashable]) -> Columns:
     return encode_for(model.scoring_method, model.table_[names])
 
 
-def has_probability_table(model: BrainBehaviorModel, function: Hashable) -> bool:
+def has_probability_table(model: BlanketEstimator, function: Hashable) -> bool:
     """Say whether a function and all its parents have states."""
     return bool(_encoded(model, [function, *_parents_of(model, function)]).n_states.all())
 
 
 @styled
-def plot_probability_table(model: BrainBehaviorModel, function: Hashable) -> Figure:
+def plot_probability_table(model: BlanketEstimator, function: Hashable) -> Figure:
     """Draw a discrete function's probabilities for each combination of its parents' states.
 
     Each has the 95% credible interval of a flat prior, and the number of subjects behind it. Combinations that no
@@ -92,7 +89,7 @@ def plot_probability_table(model: BrainBehaviorModel, function: Hashable) -> Fig
 
     Parameters
     ----------
-    model : BrainBehaviorModel
+    model : BlanketEstimator
         A fitted model.
     function : hashable
         A function that has states, as do its blanket and covariates.
@@ -155,12 +152,12 @@ def _wrapped(name: Hashable, width: int) -> str:
 
 
 @styled
-def plot_blanket_data(model: BrainBehaviorModel, function: Hashable) -> Figure:
+def plot_blanket_data(model: BlanketEstimator, function: Hashable) -> Figure:
     """Draw a function against each region of its blanket, one dot a subject, with no adjustment.
 
     Parameters
     ----------
-    model : BrainBehaviorModel
+    model : BlanketEstimator
         A fitted model.
     function : hashable
         A function whose blanket is not empty. Its six most probable regions are drawn, and up to 2,000 subjects.

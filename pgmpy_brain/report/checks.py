@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from pgmpy_brain.evidence.stability import STABLE_FROM, Stability
+from pgmpy_brain.checks.stability import STABLE_FROM, Stability
+from pgmpy_brain.discovery.leaf.effects import FOR
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, probability
-from pgmpy_brain.structure.leaf.effects import FOR
 
 if TYPE_CHECKING:
-    from pgmpy_brain.evidence.dissociation import Dissociation
+    from pgmpy_brain.checks.dissociation import Dissociation
 
 _NOTABLE = 0.2  # the least inclusion probability that earns a row
 _N_RIVALS = 4

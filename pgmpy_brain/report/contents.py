@@ -5,25 +5,25 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from pgmpy_brain.discovery.leaf.result import BlanketPosterior
+from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.report import brain, charts, network
 from pgmpy_brain.report.finding import ranked
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, p_value, probability, rounded
-from pgmpy_brain.structure.leaf.result import BlanketPosterior
 
 if TYPE_CHECKING:
     from nibabel import Nifti1Image
 
     from pgmpy_brain.imaging import Atlas
     from pgmpy_brain.imaging.images import Source
-    from pgmpy_brain.model import BrainBehaviorModel
 
 MAX_DRAWN = 8  # functions that get a figure of their own
 _N_RIVALS, _N_SETS, _N_NAMES = 5, 5, 2000
 
 
 def regions_section(
-    model: BrainBehaviorModel, atlas: Atlas | None, overlap: Nifti1Image | None, template: Source | None
+    model: BlanketEstimator, atlas: Atlas | None, overlap: Nifti1Image | None, template: Source | None
 ) -> Section:
     """Show where the blankets are, and how probable each region is."""
     figures = []
@@ -44,7 +44,7 @@ def regions_section(
     return Section("Regions", figures=figures, finding=caution if bare else "")
 
 
-def function_section(model: BrainBehaviorModel, function: Hashable) -> Section:
+def function_section(model: BlanketEstimator, function: Hashable) -> Section:
     """Show one function's data, effects and most probable sets."""
     found, figures = model.posteriors_[function], []
     if found.blanket and list(model.posteriors_).index(function) < MAX_DRAWN:
@@ -102,7 +102,7 @@ def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
     return table.reset_index(drop=True), caption
 
 
-def network_section(model: BrainBehaviorModel) -> Section:
+def network_section(model: BlanketEstimator) -> Section:
     """Show the network around the functions, and whether any chains that sampled it agree."""
     caption = (
         f"Links to functions with a probability of at least {network.TO_FUNCTIONS}, and between regions of at least "
@@ -127,7 +127,7 @@ def network_section(model: BrainBehaviorModel) -> Section:
     return Section("Network", figures=figures)
 
 
-def left_out_section(model: BrainBehaviorModel, account: Mapping[str, Any]) -> Section:
+def left_out_section(model: BlanketEstimator, account: Mapping[str, Any]) -> Section:
     """List who and what was left out, and why."""
     untestable = dict.fromkeys(region for found in model.posteriors_.values() for region in found.untestable)
     fixed = ", or the covariates fix it" if any(found.covariates for found in model.posteriors_.values()) else ""

@@ -2,14 +2,11 @@
 
 from collections.abc import Hashable, Iterable
 from itertools import groupby
-from typing import TYPE_CHECKING
 
+from pgmpy_brain.discovery.leaf.effects import AGAINST, ASSUMED, FOR, INCONCLUSIVE, UNTESTABLE
+from pgmpy_brain.discovery.leaf.result import BlanketPosterior
+from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.report.wording import counted, joined, p_value, probability, rounded
-from pgmpy_brain.structure.leaf.effects import AGAINST, ASSUMED, FOR, INCONCLUSIVE, UNTESTABLE
-from pgmpy_brain.structure.leaf.result import BlanketPosterior
-
-if TYPE_CHECKING:
-    from pgmpy_brain.model import BrainBehaviorModel
 
 _SURE, _PROBABLE = 0.9, 0.75
 _HEDGES = (("", _SURE), ("probably ", _PROBABLE), ("possibly ", 0.0))
@@ -20,7 +17,7 @@ CAVEAT = (
 )
 
 
-def finding(model: BrainBehaviorModel) -> list[str]:
+def finding(model: BlanketEstimator) -> list[str]:
     """Give a paragraph for each function, with its conclusion on the first line."""
     return [f"{_conclusion(found)}\n{' '.join(_qualifications(found))}" for found in model.posteriors_.values()]
 

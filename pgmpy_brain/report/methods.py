@@ -3,16 +3,13 @@
 import platform
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
+from pgmpy_brain.discovery.leaf.problem import Leaf
+from pgmpy_brain.discovery.leaf.result import BlanketPosterior
+from pgmpy_brain.discovery.parent_sets import MAX_PARENTS
+from pgmpy_brain.estimator import BlanketEstimator
+from pgmpy_brain.families.choice import DISCRETE_SCORES
 from pgmpy_brain.report.wording import counted, joined
-from pgmpy_brain.structure.leaf.problem import Leaf
-from pgmpy_brain.structure.leaf.result import BlanketPosterior
-from pgmpy_brain.structure.parent_sets import MAX_PARENTS
-from pgmpy_brain.structure.scores.choice import DISCRETE_SCORES
-
-if TYPE_CHECKING:
-    from pgmpy_brain.model import BrainBehaviorModel
 
 _SCORES = {
     "k2": "the K2 marginal likelihood",
@@ -33,7 +30,7 @@ def software() -> str:
     return f"We used pgmpy-brain {version('pgmpy-brain')} with Python {platform.python_version()}, {joined(packages)}."
 
 
-def methods(model: BrainBehaviorModel, notes: Sequence[str]) -> str:
+def methods(model: BlanketEstimator, notes: Sequence[str]) -> str:
     """Describe the fit. ``notes`` say how the table was made."""
     left_out = f", after leaving out {len(model.left_out_):,} with missing values" if model.left_out_ else ""
     leaves = {name: model.leaf(name) for name in model.posteriors_}
@@ -57,7 +54,7 @@ def methods(model: BrainBehaviorModel, notes: Sequence[str]) -> str:
     return " ".join(sentences)
 
 
-def _scoring(model: BrainBehaviorModel, found: BlanketPosterior, leaf: Leaf) -> str:
+def _scoring(model: BlanketEstimator, found: BlanketPosterior, leaf: Leaf) -> str:
     score = _score(model, found.scoring_method)
     if getattr(leaf.scorer, "curved", None):
         score += ", averaged over a straight and a square-root response to the regions' values"
@@ -67,12 +64,12 @@ def _scoring(model: BrainBehaviorModel, found: BlanketPosterior, leaf: Leaf) -> 
     return f"{how} {score}, with {held}{_prior(model, leaf.choice.name)}"
 
 
-def _score(model: BrainBehaviorModel, name: str) -> str:
+def _score(model: BlanketEstimator, name: str) -> str:
     size = getattr(model.scoring_method, "equivalent_sample_size", DISCRETE_SCORES["bdeu"])
     return _SCORES[name].format(size=size) if name in _SCORES else f"the score {name}"
 
 
-def _prior(model: BrainBehaviorModel, name: str) -> str:
+def _prior(model: BlanketEstimator, name: str) -> str:
     return _PRIORS[name] if isinstance(model.prior, str) else "prior probabilities supplied for the edges"
 
 
@@ -87,7 +84,7 @@ def _covariates(leaves: Iterable[Leaf]) -> list[str]:
     return sentences
 
 
-def _effects(model: BrainBehaviorModel) -> list[str]:
+def _effects(model: BlanketEstimator) -> list[str]:
     fits = dict.fromkeys(
         "logistic regression" if found.states else "least squares with HC3 standard errors"
         for found in model.posteriors_.values()
@@ -100,7 +97,7 @@ def _effects(model: BrainBehaviorModel) -> list[str]:
     return [sentence] if fits else []
 
 
-def _reporting(model: BrainBehaviorModel, leaves: Mapping[Hashable, Leaf]) -> list[str]:
+def _reporting(model: BlanketEstimator, leaves: Mapping[Hashable, Leaf]) -> list[str]:
     bars = joined((f"{found.bar:.2f} for {name}" for name, found in model.posteriors_.items()), 100)
     rule = (
         f"Regions were reported only if a permutation test of the Bayes factor of any region against none was "
@@ -123,7 +120,7 @@ def _reporting(model: BrainBehaviorModel, leaves: Mapping[Hashable, Leaf]) -> li
     return list(dict.fromkeys(sentences))
 
 
-def _region_graph(model: BrainBehaviorModel) -> list[str]:
+def _region_graph(model: BlanketEstimator) -> list[str]:
     graph = model.region_graph_
     if graph is None:
         return []

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
 
 import networkx as nx
 import numpy as np
@@ -11,12 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch
 
+from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.report.orientation import oriented_edges
 from pgmpy_brain.report.style import GREY, INK, PALE, WIDTH, Figure, colour_of, label, styled
-
-if TYPE_CHECKING:
-    from pgmpy_brain.model import BrainBehaviorModel
 
 TO_FUNCTIONS, BETWEEN_REGIONS = 0.1, 0.5  # the least probability of an edge that is drawn
 MAX_REGIONS = 120
@@ -24,7 +21,7 @@ _ROW, _ARCS, _CHARACTER = 0.3, 2.0, 0.072  # inches
 
 
 @styled
-def plot_network(model: BrainBehaviorModel, max_regions: int = 20) -> Figure:
+def plot_network(model: BlanketEstimator, max_regions: int = 20) -> Figure:
     """Draw the functions, the regions nearest to them in the network, and the links between those regions.
 
     Lines are wider the more probable they are. A link between regions has an arrowhead only where the data orient it.
@@ -32,7 +29,7 @@ def plot_network(model: BrainBehaviorModel, max_regions: int = 20) -> Figure:
 
     Parameters
     ----------
-    model : BrainBehaviorModel
+    model : BlanketEstimator
         A fitted model.
     max_regions : int, default 20
         How many regions to draw, up to 120. The blankets are always drawn whole.
@@ -83,7 +80,7 @@ def _width(probability: float) -> float:
     return 0.6 + 2.0 * probability**2
 
 
-def _nearest(model: BrainBehaviorModel, links: pd.DataFrame, most: int) -> list[Hashable]:
+def _nearest(model: BlanketEstimator, links: pd.DataFrame, most: int) -> list[Hashable]:
     """Choose the blankets, then the regions that the shortest and most probable paths join to a function."""
     graph = nx.from_pandas_adjacency(links.where(links >= BETWEEN_REGIONS, 0))
     inclusion = model.inclusion_.fillna(0).max(axis=1)
@@ -99,7 +96,7 @@ def _nearest(model: BrainBehaviorModel, links: pd.DataFrame, most: int) -> list[
     return order[: max(most, len(reported))]
 
 
-def _in_rows(model: BrainBehaviorModel, links: pd.DataFrame, regions: list[Hashable]) -> list[Hashable]:
+def _in_rows(model: BlanketEstimator, links: pd.DataFrame, regions: list[Hashable]) -> list[Hashable]:
     """Order the regions so that each lies near its functions and its neighbours, and few lines cross."""
     between = links.loc[regions, regions].to_numpy()
     between = between * (between >= BETWEEN_REGIONS)
@@ -117,9 +114,7 @@ def _in_rows(model: BrainBehaviorModel, links: pd.DataFrame, regions: list[Hasha
     return [regions[place] for place in rows.argsort()]
 
 
-def _draw_arcs(
-    axes: Axes, model: BrainBehaviorModel, links: pd.DataFrame, rows: dict[Hashable, float], x: float
-) -> None:
+def _draw_arcs(axes: Axes, model: BlanketEstimator, links: pd.DataFrame, rows: dict[Hashable, float], x: float) -> None:
     if model.region_graph_ is None:
         axes.text(x - 0.2, min(rows.values()), "Links between regions\nwere not examined", ha="right", va="top", c=GREY)
         return
@@ -137,7 +132,7 @@ def _draw_arcs(
 
 
 def _draw_functions(
-    axes: Axes, model: BrainBehaviorModel, rows: dict[Hashable, float], start: float, height: float
+    axes: Axes, model: BlanketEstimator, rows: dict[Hashable, float], start: float, height: float
 ) -> None:
     end, steps = min(start + 2.6, WIDTH - 1.75), np.linspace(0, 1, 31)
     axes.text(end, -0.15, "Functions", color=GREY)

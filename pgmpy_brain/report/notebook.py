@@ -1,16 +1,12 @@
 """A fitted model in a notebook."""
 
-from typing import TYPE_CHECKING
-
+from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.report.finding import CAVEAT, finding
 from pgmpy_brain.report.markup import render
 from pgmpy_brain.report.wording import counted
 
-if TYPE_CHECKING:
-    from pgmpy_brain.model import BrainBehaviorModel
 
-
-def summary_html(model: BrainBehaviorModel) -> str:
+def summary_html(model: BlanketEstimator) -> str:
     """Give a fitted model's finding and warnings as a few lines of HTML.
 
     Examples

@@ -11,7 +11,7 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from pgmpy_brain.structure.graph.posterior import Edge, GraphPosterior
+from pgmpy_brain.discovery.graph.posterior import Edge, GraphPosterior
 
 SURE = 0.95
 _N_GRAPHS = 200

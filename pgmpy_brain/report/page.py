@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.report.contents import function_section, left_out_section, network_section, regions_section
 from pgmpy_brain.report.finding import CAVEAT, finding
 from pgmpy_brain.report.markup import render
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
 
     from pgmpy_brain.imaging import Atlas
     from pgmpy_brain.imaging.images import Source
-    from pgmpy_brain.model import BrainBehaviorModel
 
 
 def write_page(
@@ -70,7 +70,7 @@ def write_page(
 
 def write_report(
     folder: Path,
-    model: BrainBehaviorModel,
+    model: BlanketEstimator,
     account: Mapping[str, Any],
     sections: Sequence[Section] = (),
     atlas: Atlas | None = None,
@@ -83,7 +83,7 @@ def write_report(
     ----------
     folder : pathlib.Path
         An existing folder.
-    model : BrainBehaviorModel
+    model : BlanketEstimator
         A fitted model.
     account : dict
         How its table was made. It may hold ``notes`` and ``warnings``, which are lists of sentences, and

@@ -3,13 +3,11 @@
 import functools
 import io
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING
 
 import matplotlib as mpl
 import matplotlib.figure
 
-if TYPE_CHECKING:
-    from pgmpy_brain.model import BrainBehaviorModel
+from pgmpy_brain.estimator import BlanketEstimator
 
 # Okabe and Ito's palette, which people with colour blindness can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -58,6 +56,6 @@ def label(name: object, most: int = 44) -> str:
     return text.replace("$", r"\$")
 
 
-def colour_of(model: BrainBehaviorModel, function: Hashable) -> str:
+def colour_of(model: BlanketEstimator, function: Hashable) -> str:
     """Give a function the same colour in every figure."""
     return PALETTE[list(model.posteriors_).index(function) % len(PALETTE)]

@@ -10,7 +10,7 @@ import pandas as pd
 from pgmpy.factors.discrete import TabularCPD
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_brain.evidence import overlap
+from pgmpy_brain.checks import overlap
 from pgmpy_brain.exceptions import InputError, check_known
 
 FUNCTIONS = ("Fa", "Fb")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.report.page import write_report
-from pgmpy_brain.storage.results import write_results
+from pgmpy_brain.results.results import write_results
 from pgmpy_brain.studies.checks import run_checks
 from pgmpy_brain.studies.table import Study
 

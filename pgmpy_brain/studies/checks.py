@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from pgmpy_brain.evidence.resampling import refit_nanoseconds
+from pgmpy_brain.checks.resampling import refit_nanoseconds
+from pgmpy_brain.data.writing import write_table
 from pgmpy_brain.exceptions import BrainWarning
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.report import checks
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.studies.table import Study
-from pgmpy_brain.tables.writing import write_table
 
 MAX_FUNCTIONS_PAIRED = 4
 # Of one core, for each check. Costs are estimated and never timed, so that every machine writes the same files.

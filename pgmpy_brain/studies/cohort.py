@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from pgmpy_brain.data.conditions import define
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import cohort
 from pgmpy_brain.imaging.images import Frame, Source, describe
 from pgmpy_brain.imaging.subjects import join_subjects
 from pgmpy_brain.studies.account import Account
 from pgmpy_brain.studies.table import Design, behaviour
-from pgmpy_brain.tables.conditions import define
 
 if TYPE_CHECKING:
     from pgmpy_brain.studies.native import NativeCohort

@@ -7,18 +7,18 @@ from typing import Any
 
 import pandas as pd
 
+from pgmpy_brain.data.columns import complete_rows
+from pgmpy_brain.data.reading import read_table
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import cohort
 from pgmpy_brain.imaging.drp.estimator import DRP
 from pgmpy_brain.imaging.drp.proposal import SCREEN
 from pgmpy_brain.imaging.images import Source
-from pgmpy_brain.storage.folder import staged
+from pgmpy_brain.results.folder import staged
 from pgmpy_brain.studies.account import Account, RecordedWarnings
 from pgmpy_brain.studies.cohort import joined_images
 from pgmpy_brain.studies.table import Design, behaviour
-from pgmpy_brain.tables.columns import complete_rows
-from pgmpy_brain.tables.reading import read_table
 
 
 @dataclass(frozen=True)

@@ -11,19 +11,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from pgmpy_brain.exceptions import InputError, check_known, listing, warn
+from pgmpy_brain.data.variables import canonical
+from pgmpy_brain.exceptions import InputError, check_count, check_known, listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import Images
 from pgmpy_brain.imaging.drp.cells import Cells
 from pgmpy_brain.imaging.drp.estimator import DRP
 from pgmpy_brain.imaging.drp.proposal import SCREEN, propose, split_subjects
 from pgmpy_brain.imaging.drp.regions import place_in_words
-from pgmpy_brain.imaging.drp.search import check_count
 from pgmpy_brain.imaging.drp.variables import as_table, matched, warn_left_out
 from pgmpy_brain.imaging.states import RegionStates, in_words, parse_thresholds
 from pgmpy_brain.model import BrainBehaviorModel
-from pgmpy_brain.storage.folder import staged
-from pgmpy_brain.structure.encoding import canonical
+from pgmpy_brain.results.folder import staged
 from pgmpy_brain.studies import drp_output
 from pgmpy_brain.studies.account import Account, RecordedWarnings
 from pgmpy_brain.studies.analysis import analyse

@@ -8,16 +8,16 @@ from typing import Any
 import nibabel as nib
 import pandas as pd
 
+from pgmpy_brain.data.writing import write_table
 from pgmpy_brain.imaging.drp.estimator import DRP
 from pgmpy_brain.imaging.drp.validation import CrossValidation
 from pgmpy_brain.imaging.images import describe
 from pgmpy_brain.report.brain import plot_cuboids
 from pgmpy_brain.report.page import write_page
 from pgmpy_brain.report.sections import Section
-from pgmpy_brain.storage.results import versions, write_json
+from pgmpy_brain.results.results import versions, write_json
 from pgmpy_brain.studies.account import Account
 from pgmpy_brain.studies.table import Study
-from pgmpy_brain.tables.writing import write_table
 
 NO_CANDIDATE = "No region was found: there was no candidate to test."
 _TESTS = {

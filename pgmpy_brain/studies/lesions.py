@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from pgmpy_brain.data.columns import fewest_subjects
+from pgmpy_brain.data.conditions import define, matching
+from pgmpy_brain.data.reading import read_table
 from pgmpy_brain.exceptions import warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import cohort
@@ -17,9 +20,6 @@ from pgmpy_brain.studies.account import Account, RecordedWarnings
 from pgmpy_brain.studies.cohort import Registration, add_registration, eligible, file_names, joined_images
 from pgmpy_brain.studies.measures import Cutting, measured_study
 from pgmpy_brain.studies.table import Design, Study, behaviour
-from pgmpy_brain.tables.columns import fewest_subjects
-from pgmpy_brain.tables.conditions import define, matching
-from pgmpy_brain.tables.reading import read_table
 
 VOLUME, MIN_LOAD, PAPER_THRESHOLD = "lesion_volume", 0.1, "0.3"
 

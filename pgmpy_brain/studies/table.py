@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from pgmpy_brain.data.columns import check_spelling, is_site_name, why_not_a_variable
+from pgmpy_brain.data.conditions import define, matching, where
+from pgmpy_brain.data.reading import read_table
+from pgmpy_brain.data.writing import write_table
 from pgmpy_brain.exceptions import InputError, listing, warn
-from pgmpy_brain.storage.folder import staged
+from pgmpy_brain.results.folder import staged
 from pgmpy_brain.studies.account import Account, RecordedWarnings
-from pgmpy_brain.tables.columns import check_spelling, is_site_name, why_not_a_variable
-from pgmpy_brain.tables.conditions import define, matching, where
-from pgmpy_brain.tables.reading import read_table
-from pgmpy_brain.tables.writing import write_table
 
 if TYPE_CHECKING:
     from nibabel import Nifti1Image

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from pgmpy_brain.data.conditions import define, matching
+from pgmpy_brain.data.reading import read_table
 from pgmpy_brain.exceptions import InputError, check_known, listing
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import cohort, is_image_name
@@ -18,8 +20,6 @@ from pgmpy_brain.imaging.volumes import regional_volumes
 from pgmpy_brain.studies.account import Account
 from pgmpy_brain.studies.cohort import Registration, add_registration, eligible, joined_images, with_placeholders
 from pgmpy_brain.studies.table import Design
-from pgmpy_brain.tables.conditions import define, matching
-from pgmpy_brain.tables.reading import read_table
 
 
 @dataclass(frozen=True)

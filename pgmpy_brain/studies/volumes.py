@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from pgmpy_brain.data.columns import numbers, why_not_a_variable
+from pgmpy_brain.data.conditions import condition, define, matching
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging import anatomy
 from pgmpy_brain.imaging.atlas import merge_regions
@@ -16,8 +18,6 @@ from pgmpy_brain.studies.cohort import Registration, file_names
 from pgmpy_brain.studies.measures import Cutting, measured_study
 from pgmpy_brain.studies.table import Design, Study, behaviour
 from pgmpy_brain.studies.volume_files import VolumeFiles, read_volumes
-from pgmpy_brain.tables.columns import numbers, why_not_a_variable
-from pgmpy_brain.tables.conditions import condition, define, matching
 
 UNRECOGNISED = "not recognised as a brain region (name it with --regions)"
 

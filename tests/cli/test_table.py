@@ -8,7 +8,7 @@ from pgmpy.models import DiscreteBayesianNetwork
 
 from pgmpy_brain import read_table, simulate
 from pgmpy_brain.cli import main
-from pgmpy_brain.structure.parent_sets import MAX_PARENTS
+from pgmpy_brain.discovery.parent_sets import MAX_PARENTS
 
 NAMES = {"R1": "=left, <b>é</b>", "R2": "right $x$ lobe", "Fa": "naming (%)", "Fb": "Fb"}
 STATES = ["not damaged", "lésé, <1>"]

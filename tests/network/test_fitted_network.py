@@ -11,10 +11,10 @@ from pgmpy.structure_score import BIC
 from sklearn.base import clone
 
 from pgmpy_brain import BrainBehaviorModel, InputError, blanket_posterior, read_table, simulate
+from pgmpy_brain.data.variables import encode
 from pgmpy_brain.exceptions import BrainWarning
 from pgmpy_brain.network.parameters import fit_network
 from pgmpy_brain.network.query import checked_query
-from pgmpy_brain.structure.encoding import encode
 from tests import oracles
 
 FUNCTIONS = ["Fa", "Fb"]

@@ -15,11 +15,10 @@ import pandas as pd
 from nibabel.affines import apply_affine, voxel_sizes
 from scipy import ndimage
 
-from pgmpy_brain.exceptions import InputError, listing, warn
+from pgmpy_brain.exceptions import InputError, collected_warnings, listing, warn
 from pgmpy_brain.imaging.cohorts import each_image
 from pgmpy_brain.imaging.drp.tree import Tree
 from pgmpy_brain.imaging.images import Source, describe, load_image, open_image, resample, voxels
-from pgmpy_brain.imaging.notices import held_notices
 from pgmpy_brain.parallel import in_threads, progress
 
 MAX_MEANS = 50_000_000  # subjects x cuboids
@@ -187,7 +186,7 @@ def _commonest_grid(sources: Sources) -> Any:
     """Give a map with the commonest field of view and voxel size, the finest in a tie."""
     grids, subjects = dict[tuple[float, ...], Any](), defaultdict[tuple[float, ...], list[Hashable]](list)
     for subject, source in sources.items():
-        with held_notices():  # They come when the map is read.
+        with collected_warnings():  # They come when the map is read.
             image = open_image(source)
         centre = apply_affine(image.affine, (np.array(image.shape[:3]) - 1) / 2)
         key = tuple(np.round([*np.sort(voxel_sizes(image.affine)), *sorted(image.shape[:3]), *centre], 2))

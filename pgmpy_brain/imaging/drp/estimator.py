@@ -10,13 +10,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from pgmpy_brain.exceptions import InputError, check_known, warn
+from pgmpy_brain.exceptions import InputError, check_count, check_known, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import Images, cohort
 from pgmpy_brain.imaging.drp.cells import Cells, read_cells
 from pgmpy_brain.imaging.drp.pocket import PocketPerceptron
 from pgmpy_brain.imaging.drp.regions import place_in_words, ranked_regions
-from pgmpy_brain.imaging.drp.search import MAX_PERMUTATIONS, Rule, check_count, partition
+from pgmpy_brain.imaging.drp.search import MAX_PERMUTATIONS, Rule, partition
 from pgmpy_brain.imaging.drp.target import KINDS, Target, encode_target
 from pgmpy_brain.imaging.drp.tree import MAX_DEPTH
 from pgmpy_brain.imaging.drp.validation import CrossValidation, cross_validate

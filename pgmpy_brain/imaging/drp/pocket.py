@@ -9,8 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pgmpy_brain.compiled import kernel
-from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.imaging.drp.search import check_count
+from pgmpy_brain.exceptions import InputError, check_count
 
 _WORK_PER_CALL = 10_000_000  # Ctrl-C is heard between calls of the kernel.
 

@@ -1,6 +1,5 @@
 """The table of cuboids: where each is, how strong its effect, and what an atlas calls it."""
 
-
 import numpy as np
 import pandas as pd
 from nibabel.affines import apply_affine

@@ -1,11 +1,11 @@
 """The recursion, and the permutation test that holds its false discoveries down."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
-from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.exceptions import InputError, check_count, check_known
 from pgmpy_brain.imaging.drp.contingency import Contingency
 from pgmpy_brain.imaging.drp.criterion import Criterion
 from pgmpy_brain.imaging.drp.linear import Linear, Pearson, RankSum
@@ -18,12 +18,6 @@ _LINEAR = {"t": Linear, "ranksum": RankSum, "pearson": Pearson}
 _CUT = ("chi2", "fisher")
 _BATCH = 50
 _TIE = 1 - 1e-11  # Scores that are equal but for rounding count as equal.
-
-
-def check_count(name: str, value: object, least: int, most: int) -> None:
-    """Refuse a parameter that is not a whole number in this range."""
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
 @dataclass(frozen=True)

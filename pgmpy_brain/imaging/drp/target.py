@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from pgmpy_brain.data.columns import is_number, too_many_states
 from pgmpy_brain.exceptions import InputError, listing
-from pgmpy_brain.tables.columns import is_number, too_many_states
 
 KINDS = ("auto", "groups", "continuous")
 _MOST_CODES = 5

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from nibabel.spatialimages import SpatialImage
 
+from pgmpy_brain.data.columns import check_spelling, complete_rows
 from pgmpy_brain.exceptions import InputError, listing, warn
 from pgmpy_brain.imaging.cohorts import Images, cohort
 from pgmpy_brain.imaging.drp.cells import Cells
 from pgmpy_brain.imaging.images import Source
 from pgmpy_brain.imaging.subjects import join_subjects
-from pgmpy_brain.tables.columns import check_spelling, complete_rows
 
 MISSING_VALUE = "a missing value"
 

@@ -1,0 +1,78 @@
+"""Conditions such as ``nihss>=10`` and definitions such as ``Severe=nihss>=10``. They are parsed, never evaluated."""
+
+import fnmatch
+import operator
+import re
+from collections.abc import Hashable, Iterable, Sequence
+
+import pandas as pd
+
+from pgmpy_brain.data.columns import check_spelling, is_number, numbers
+from pgmpy_brain.exceptions import InputError, check_known
+
+_OPERATORS = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">": operator.gt,
+    "<": operator.lt,
+}
+_SIGN = re.compile("|".join(_OPERATORS))
+
+
+def condition(table: pd.DataFrame, text: str) -> pd.Series:
+    """Give True, False, or NA where the column is missing, for each subject."""
+    if table.index.name is not None and table.index.name not in table.columns:  # So that 'ID!=004' leaves one out.
+        table = pd.concat([table, table.index.to_series()], axis=1)
+    signs = list(_SIGN.finditer(text))
+    if not signs:
+        raise InputError(f"{text!r} is not a condition. Write a column, one of {' '.join(_OPERATORS)}, and a value.")
+    # A column's name may hold a sign itself.
+    sign = next((sign for sign in reversed(signs) if text[: sign.start()].strip() in table.columns), signs[0])
+    name, value = text[: sign.start()].strip(), text[sign.end() :].strip().strip("'\"")
+    check_known([name], table.columns)
+    column, compare = table[name], _OPERATORS[sign[0]]
+    if sign[0] in ("==", "!=") and not is_number(column):
+        check_spelling(column)
+        check_known([value], column.dropna().astype(str).unique(), f"value of {name!r} named")
+        return compare(column.astype(str), value).astype("boolean").mask(column.isna())
+    if pd.isna(number := pd.to_numeric(value, errors="coerce")):
+        raise InputError(f"In {text!r}, {value!r} is not a number. Give one comparison, with a decimal point.")
+    return compare(numbers(column), number).astype("boolean").mask(column.isna())
+
+
+def define(table: pd.DataFrame, text: str) -> tuple[pd.Series, str]:
+    """Give the variable that ``column``, ``Name=column`` or ``Name=column>=value`` defines, and that column's name.
+
+    A condition gives the states "no" and "yes".
+    """
+    named = re.fullmatch(r"([^<>!=]+)=(?!=)(.+)", text)
+    name, source = (text, text) if text in table.columns or not named else (named[1].strip(), named[2].strip())
+    if source in table.columns or not _SIGN.search(source):
+        check_known([source], table.columns)
+        return table[source].rename(name), source
+    states = condition(table, source).astype(object).map({False: "no", True: "yes"})
+    column = max((str(column) for column in table.columns if source.startswith(str(column))), key=len, default="")
+    return states.astype(pd.CategoricalDtype(["no", "yes"], ordered=True)).rename(name), column
+
+
+def where(table: pd.DataFrame, conditions: Iterable[str]) -> pd.DataFrame:
+    """Keep the subjects who meet every condition."""
+    for text in conditions:
+        table = table[condition(table, text).fillna(False).astype(bool)]
+        if table.empty:
+            raise InputError(f"No subject is left after the condition {text!r}.")
+    return table
+
+
+def matching(names: Sequence[Hashable], patterns: Iterable[str]) -> list[Hashable]:
+    """Keep, in their order, the names that equal or match one of the shell-style patterns."""
+    kept: set[Hashable] = set()
+    for pattern in patterns:
+        found = [name for name in names if str(name) == pattern]
+        found = found or [name for name in names if fnmatch.fnmatchcase(str(name), pattern)]
+        if not found:
+            check_known([pattern], names, "region that matches")
+        kept.update(found)
+    return [name for name in names if name in kept]
