@@ -115,8 +115,8 @@ def check_spelling(column: pd.Series) -> None:
             raise InputError(f"Column {column.name!r} has both {first!r} and {state!r}. Spell each state one way.")
 
 
-def complete_rows(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -> pd.DataFrame:
-    """Check the named columns, and keep the subjects who have all of them."""
+def checked_columns(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -> pd.DataFrame:
+    """Check the named columns, and give them with numbers that were kept as text parsed. Every row stays."""
     if not isinstance(data, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame with one row a subject, not {type(data).__name__}.")
     if data.columns.nlevels > 1:
@@ -135,6 +135,12 @@ def complete_rows(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -
             if parsed.nunique() > (12 if types.infer_dtype(table[name]) == "string" else 2):
                 table = table.copy(deep=False)
                 table[name] = parsed
+    return table
+
+
+def complete_rows(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -> pd.DataFrame:
+    """Check the named columns, and keep the subjects who have all of them."""
+    table = checked_columns(data, names)
     complete = table.dropna()
     if len(complete) < 2:
         missing = table.isna().sum().sort_values(ascending=False)

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from pgmpy_brain.data.conditions import define
+from pgmpy_brain.data.joining import join_subjects
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import cohort
 from pgmpy_brain.imaging.images import Frame, Source, describe
-from pgmpy_brain.imaging.subjects import join_subjects
 from pgmpy_brain.studies.account import Account
 from pgmpy_brain.studies.table import Design, behaviour
 

@@ -19,7 +19,7 @@ from pgmpy_brain.imaging.drp.cells import Cells
 from pgmpy_brain.imaging.drp.estimator import DRP
 from pgmpy_brain.imaging.drp.proposal import SCREEN, propose, split_subjects
 from pgmpy_brain.imaging.drp.regions import place_in_words
-from pgmpy_brain.imaging.drp.variables import as_table, matched, warn_left_out
+from pgmpy_brain.imaging.matching import as_table, matched, warn_left_out
 from pgmpy_brain.imaging.states import RegionStates, in_words, parse_thresholds
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.results.folder import staged

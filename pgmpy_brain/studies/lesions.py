@@ -8,6 +8,7 @@ import pandas as pd
 
 from pgmpy_brain.data.columns import fewest_subjects
 from pgmpy_brain.data.conditions import define, matching
+from pgmpy_brain.data.joining import NO_ROW, join_subjects
 from pgmpy_brain.data.reading import read_table
 from pgmpy_brain.exceptions import warn
 from pgmpy_brain.imaging.atlas import Atlas
@@ -15,7 +16,6 @@ from pgmpy_brain.imaging.cohorts import cohort
 from pgmpy_brain.imaging.images import Source, as_image, voxels
 from pgmpy_brain.imaging.lesions import measure_lesions
 from pgmpy_brain.imaging.states import parse_thresholds
-from pgmpy_brain.imaging.subjects import NO_ROW, join_subjects
 from pgmpy_brain.studies.account import Account, RecordedWarnings
 from pgmpy_brain.studies.cohort import Registration, add_registration, eligible, file_names, joined_images
 from pgmpy_brain.studies.measures import Cutting, measured_study

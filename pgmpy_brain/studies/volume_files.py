@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from pgmpy_brain.data.conditions import define, matching
+from pgmpy_brain.data.joining import join_subjects
 from pgmpy_brain.data.reading import read_table
 from pgmpy_brain.exceptions import InputError, check_known, listing
 from pgmpy_brain.imaging.atlas import Atlas
@@ -15,7 +16,6 @@ from pgmpy_brain.imaging.freesurfer import read_volume_table, stats_folders
 from pgmpy_brain.imaging.images import Source
 from pgmpy_brain.imaging.labels import named, read_labels
 from pgmpy_brain.imaging.sides import pair_sides
-from pgmpy_brain.imaging.subjects import join_subjects
 from pgmpy_brain.imaging.volumes import regional_volumes
 from pgmpy_brain.studies.account import Account
 from pgmpy_brain.studies.cohort import Registration, add_registration, eligible, joined_images, with_placeholders

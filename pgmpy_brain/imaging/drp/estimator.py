@@ -20,7 +20,7 @@ from pgmpy_brain.imaging.drp.search import MAX_PERMUTATIONS, Rule, partition
 from pgmpy_brain.imaging.drp.target import KINDS, Target, encode_target
 from pgmpy_brain.imaging.drp.tree import MAX_DEPTH
 from pgmpy_brain.imaging.drp.validation import CrossValidation, cross_validate
-from pgmpy_brain.imaging.drp.variables import as_table, matched, warn_left_out
+from pgmpy_brain.imaging.matching import as_table, matched, warn_left_out
 
 MAX_FWHM = 100
 LeftOut = dict[str, list[Hashable]]

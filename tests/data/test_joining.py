@@ -1,9 +1,8 @@
 import pandas as pd
 import pytest
 
+from pgmpy_brain.data.joining import join_subjects
 from pgmpy_brain.exceptions import BrainWarning, InputError
-from pgmpy_brain.imaging.images import Frame
-from pgmpy_brain.imaging.subjects import join_subjects
 
 
 def join(names, ids):
@@ -60,10 +59,10 @@ def test_doubt_is_an_error(names, ids, message):
 
 
 def test_nothing_is_taken_in_order_unless_asked():
-    frames, table = {place: Frame(None, place) for place in range(2)}, pd.DataFrame(index=["1", "0"])
+    frames, table = {0: "first", 1: "second"}, pd.DataFrame(index=["1", "0"])
     with pytest.raises(InputError, match="--in-order"):
         join_subjects(frames, table)
-    assert join_subjects(frames, table, in_order=True)[0]["1"].position == 0
+    assert join_subjects(frames, table, in_order=True)[0]["1"] == "first"
     with pytest.raises(InputError, match="2 and 1 rows"):
         join_subjects(frames, table[:1], in_order=True)
     with pytest.raises(InputError, match="no column of subject IDs"):

@@ -7,7 +7,6 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 import pandas as pd
 
 from pgmpy_brain.exceptions import InputError, listing, warn
-from pgmpy_brain.imaging.images import Frame
 
 NO_ROW, NO_IMAGE = "no row in the table", "no image"
 _BIDS_LABEL = re.compile(r"sub-([A-Za-z0-9]+)")
@@ -18,7 +17,7 @@ _WORD_END = re.compile(r"(?<=[^\W_])(?![^\W_])|(?<=\d)(?=[^\W\d_]{3})")  # In P0
 def join_subjects[Item](
     images: Mapping[Hashable, Item], table: pd.DataFrame, absent: str = NO_IMAGE, in_order: bool = False
 ) -> tuple[dict[Hashable, Item], dict[str, list[Hashable]]]:
-    """Key the output of `cohort` by the table's IDs, in the table's order, and say who is left out and why.
+    """Key named items, such as files, by the table's IDs, in the table's order, and say who is left out and why.
 
     A name holds an ID if it equals it, has it as its BIDS label (``bwsrsub-1_lesion`` for ``sub-1`` or ``1``), or has
     it at the place where the other names have theirs. With ``in_order``, the rows follow the images instead.
@@ -27,8 +26,11 @@ def join_subjects[Item](
         if len(images) != len(table):
             raise InputError(f"--in-order needs a row for each image: there are {len(images)} and {len(table)} rows.")
         return dict(zip(table.index, images.values(), strict=True)), {}
-    if all(isinstance(source, Frame) for source in images.values()):
-        raise InputError("A 4D image holds no subject IDs. Give --in-order if the table's rows follow its volumes.")
+    if list(images) == list(range(len(images))):
+        raise InputError(
+            "A 4D image, or a list of images in memory, holds no subject IDs. "
+            "Give --in-order if the table's rows follow the images."
+        )
     if table.index.name == "row":
         remedy = ", or give --in-order if its rows follow the images" if absent == NO_IMAGE else ""
         raise InputError(
