@@ -12,11 +12,11 @@ from pgmpy_brain.exceptions import InputError, check_known, listing
 
 Names = Hashable | Iterable[Hashable]
 MAX_STATES = 255
+UNNAMED = "Unnamed: 0"  # what pandas calls a first column that has no header
 _ID_NAME = re.compile(
-    r"((participant|subject|subj|sub|patient|case|study|record)[ _.-]?)?id|participant|subject|subj|patient|unnamed: 0",
+    r"((participant|subject|subj|sub|patient|case|study|record)[ _.-]?)?id|participant|subject|subj|patient|imagename",
     re.IGNORECASE,
 )
-_SERIAL_NAME = re.compile(r"[A-Z]{1,2}ID|.*[a-z]ID|(?i:.*[ _.-](id|no|nr)|mrn|eid)")
 _SITE_NAME = re.compile(r"(.*[ _.-])?(site|cent(er|re)|scanner|hospital|cohort|batch)([ _.-]?(id|no|code))?", re.I)
 _LOG_NAME = re.compile(r"(?i:(.*[ _.-])?(log(10|2|1p)?|ln)([ _.(-].*|(les|vol|size).*)?)|.*[a-z]Log(10)?|[Ll]og[A-Z].*")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,4}([./-])\d{1,2}\1\d{2,4}")
@@ -50,22 +50,36 @@ def as_names(names: Names | None) -> list[Hashable]:
     return list(dict.fromkeys(names)) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
+def is_date(column: pd.Series) -> bool:
+    """Say whether a column holds dates or times, by its type or as text."""
+    if types.is_datetime64_any_dtype(column.dtype) or types.is_timedelta64_dtype(column.dtype):
+        return True
+    distinct = () if is_number(column) else column.dropna().unique()
+    return len(distinct) > 2 and all(_DATE.fullmatch(str(value)) for value in distinct)
+
+
+def is_serial(column: pd.Series) -> bool:
+    """Say whether whole numbers were handed out, not measured: all differ, yet they are evenly spaced or crowded."""
+    values = np.sort(column.dropna().to_numpy(float))
+    if len(values) <= 20 or not np.isfinite(values).all() or (values % 1).any() or not (steps := np.diff(values)).all():
+        return False
+    # Of measurements with a neighbour 1 away, about half as many would have tied.
+    return bool((steps == steps[0]).all() or (steps == 1).sum() > max(30, len(values) / 4) or (steps == 1).mean() > 0.9)
+
+
 def why_not_a_variable(column: pd.Series) -> str | None:
     """Give the reason to think that a column is an ID, a date or free text, if there is one."""
     values = column.dropna()
-    distinct = values.unique()
-    if is_id_name(column.name) and len(distinct) > 2:
+    n_distinct = values.nunique()
+    if (is_id_name(column.name) or column.name == UNNAMED) and n_distinct > 2:
         return "an ID"
-    if types.is_datetime64_any_dtype(values.dtype) or types.is_timedelta64_dtype(values.dtype):
+    if is_date(values):
         return "a date"
     if is_number(values):
-        if _SERIAL_NAME.fullmatch(str(column.name)) and len(distinct) == len(values) > 12 and (values % 1 == 0).all():
-            return "an ID"
-        counts_up = len(distinct) == len(values) > 20 and (np.diff(np.sort(np.asarray(distinct, float))) == 1).all()
-        return "a row number" if counts_up else None
-    if len(distinct) > 2 and all(_DATE.fullmatch(str(value)) for value in distinct):
-        return "a date"
-    if too_many_states(len(distinct), len(values)) and not _mostly_numbers(values):
+        if not is_serial(values):
+            return None
+        return "a row number" if values.max() - values.min() < len(values) else "an ID"
+    if too_many_states(n_distinct, len(values)) and not mostly_numbers(values):
         return "an ID or free text"
     return None
 
@@ -87,7 +101,8 @@ def too_many_states(n_states: int, n_subjects: int) -> bool:
     return n_states > MAX_STATES or n_states > max(12, n_subjects // 3)
 
 
-def _mostly_numbers(values: pd.Series) -> bool:
+def mostly_numbers(values: pd.Series) -> bool:
+    """Say whether most cells of a column of text are numbers."""
     counts = values.value_counts()
     return 2 * sum(count for value, count in counts.items() if _NUMBER.fullmatch(str(value).strip())) > len(values)
 
@@ -115,8 +130,8 @@ def check_spelling(column: pd.Series) -> None:
             raise InputError(f"Column {column.name!r} has both {first!r} and {state!r}. Spell each state one way.")
 
 
-def checked_columns(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -> pd.DataFrame:
-    """Check the named columns, and give them with numbers that were kept as text parsed. Every row stays."""
+def check_frame(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -> list[Hashable]:
+    """Refuse what is not a DataFrame with one column of each name, and give the names: by default, all."""
     if not isinstance(data, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame with one row a subject, not {type(data).__name__}.")
     if data.columns.nlevels > 1:
@@ -127,9 +142,15 @@ def checked_columns(data: pd.DataFrame, names: Iterable[Hashable] | None = None)
         raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
     if not names:
         raise InputError("The table has no columns to analyse.")
+    return names
+
+
+def checked_columns(data: pd.DataFrame, names: Iterable[Hashable] | None = None) -> pd.DataFrame:
+    """Check the named columns, and give them with numbers that were kept as text parsed. Every row stays."""
+    names = check_frame(data, names)
     table = data[names]
     for name, dtype in table.dtypes.items():
-        if types.is_string_dtype(dtype) and _mostly_numbers(table[name].dropna()):
+        if types.is_string_dtype(dtype) and mostly_numbers(table[name].dropna()):
             parsed = numbers(table[name])
             # A few numerals kept as text are state names; many are measurements, and so are numbers kept as objects.
             if parsed.nunique() > (12 if types.infer_dtype(table[name]) == "string" else 2):

@@ -82,7 +82,7 @@ def read_volume_table(path: Path, id_column: str | None = None, parcellation: st
     if path.is_dir() or is_stats_file(path):
         return read_freesurfer(path, parcellation)
     table = read_table(path)
-    if any(_TABLE_CORNER.fullmatch(str(name)) for name in table.columns[:1]):
+    if any(_TABLE_CORNER.fullmatch(str(name)) for name in [table.index.name, *table.columns[:1]]):
         return read_freesurfer(path)
     return read_table(path, id_column) if id_column in table.columns else table
 
