@@ -1,8 +1,12 @@
-"""A label image with the names of its regions."""
+"""An atlas: named regions in a template's space."""
 
-import re
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+import json
+import os
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,39 +14,46 @@ from typing import Any
 import nibabel as nib
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
-from pgmpy_brain.imaging.images import as_image, describe, load_image, voxels
-from pgmpy_brain.imaging.labels import Labels, named, read_labels
-from pgmpy_brain.imaging.sides import pair_sides, warn_unpaired
-
-MAX_REGIONS = 10_000
-_MAX_LABEL = 2**31 - 1
-_BACKGROUND = re.compile(
-    r"[\W_]*|0|.*(background|unknown|unclassified|unlabel|undefined|clear|none|null|outside|wall|air|bg).*", re.I
+from pgmpy_brain.imaging.atlas_files import check_region_count, from_nilearn, is_image, read_label_image, read_volumes
+from pgmpy_brain.imaging.bids import one_space, space_of
+from pgmpy_brain.imaging.cohorts import without_extension
+from pgmpy_brain.imaging.hemispheres import check_hemispheres
+from pgmpy_brain.imaging.images import (
+    Source,
+    as_image,
+    describe,
+    forms_mirror,
+    load_image,
+    n_volumes,
+    open_image,
+    resample,
+    voxel_volume,
+    voxels,
 )
-# nilearn's fetcher for each name, and its arguments.
-WELL_KNOWN: dict[str, tuple[str, dict[str, Any]]] = {
-    "aal": ("aal", {"version": "SPM12"}),
-    "aal3": ("aal", {"version": "3v2"}),
-    "destrieux": ("destrieux_2009", {}),
-    "harvard-oxford": ("harvard_oxford", {"atlas_name": "cort-maxprob-thr25-1mm", "symmetric_split": True}),
-    "harvard-oxford-subcortical": ("harvard_oxford", {"atlas_name": "sub-maxprob-thr25-1mm"}),
-    "juelich": ("juelich", {"atlas_name": "maxprob-thr25-1mm", "symmetric_split": True}),
-    **{f"schaefer-{size}": ("schaefer_2018", {"n_rois": size}) for size in (100, 200, 400)},
-}
+from pgmpy_brain.imaging.labels import Labels, check_names, named, read_labels
+from pgmpy_brain.imaging.layers import Layer, common_grid, label_layer, uppermost
+from pgmpy_brain.imaging.sides import pair_sides, warn_unpaired
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Atlas:
-    """A label image with the names of its regions. Make one with `Atlas.load`.
+    """Named regions, from one atlas or several. Make one with `Atlas.load`.
 
     Attributes
     ----------
     image : nibabel.Nifti1Image
-        Whole numbers, with 0 outside the regions.
+        Whole numbers, with 0 outside the regions. Where regions overlap it shows the smallest, so it is then only a
+        picture: measurements use each region whole.
     names : dict
-        A distinct name for each value in the image, in the order of the values.
+        A distinct name for each region by its value, in the order of the values. The regions of a 4D atlas, or of
+        several atlases, are numbered from 1.
+    overlapping : tuple
+        The regions' weights on the grid of each file. Empty for a single label image.
+    space : str
+        The template that the file's BIDS name declares, if it does.
 
     Examples
     --------
@@ -56,41 +67,98 @@ class Atlas:
 
     image: nib.Nifti1Image
     names: dict[int, str]
+    overlapping: tuple[Layer, ...] = ()
+    space: str = ""
 
     @classmethod
-    def load(cls, source: Any, labels: Labels = None) -> Atlas:
-        """Load and check an atlas.
+    def load(cls, source: Any, labels: Labels | Sequence[Labels] = None) -> Atlas:
+        """Load and check an atlas, or several as one.
 
         Parameters
         ----------
-        source : path, nibabel image, nilearn atlas or str
-            The label image, or a name that nilearn downloads: "aal", "aal3", "destrieux", "harvard-oxford",
-            "harvard-oxford-subcortical", "juelich", "schaefer-100", "schaefer-200" or "schaefer-400".
-        labels : path or dict, optional
+        source : path, nibabel image, nilearn atlas, str, Atlas, or a list of these
+            A label image; a 4D image with a mask or a probability map for each region; or a name that nilearn
+            downloads: "aal", "aal3", "destrieux", "harvard-oxford", "harvard-oxford-subcortical", "juelich",
+            "schaefer-100", "schaefer-200" or "schaefer-400". A list gives the regions of all, in order. A name that
+            two of them share gets the name of each one's file in front.
+        labels : path, dict, or a list of these, optional
             A label table (BIDS, CSV, FreeSurfer, FSL, ITK-SNAP, MRIcron or NiiStat), or names by value. A region with
-            no name is named by its value, and regions that share a name get their values added to it.
+            no name is named by its value, and regions that share a name get their values added to it. For a list of
+            sources, give one for each (None for none), or one for each that is an image.
 
         Returns
         -------
         Atlas
+
+        Examples
+        --------
+        >>> lobes = nib.Nifti1Image(np.array([[[1, 1, 2, 2]]], np.uint8), np.eye(4))
+        >>> tract = nib.Nifti1Image(np.array([[[0, 1, 1, 0]]], np.uint8), np.eye(4))
+        >>> Atlas.load([lobes, tract], [{1: "Frontal", 2: "Temporal"}, {1: "Arcuate"}]).names
+        {1: 'Frontal', 2: 'Temporal', 3: 'Arcuate'}
         """
-        if isinstance(source, Atlas):
-            return source if labels is None else cls.load(source.image, labels)
-        if isinstance(source, str) and not Path(source).is_file() and re.fullmatch(r"[\w-]+", source):
-            source = _fetch(source.lower().replace("_", "-"))
-        if isinstance(source, Mapping):
-            if "lut" not in source or "maps" not in source:
-                raise InputError("This nilearn atlas has no label image with a table. Choose a deterministic one.")
-            own = dict(zip(source["lut"]["index"], source["lut"]["name"], strict=True))
-            source, labels = source["maps"], own if labels is None else labels
-        image, names = load_image(source), read_labels(labels)
-        values = label_values(image)
-        present = np.unique(values[values > 0]).tolist()
-        if not 0 < len(present) <= MAX_REGIONS:
-            raise InputError(f"{describe(image)} has {len(present):,} regions. An atlas needs 1 to {MAX_REGIONS:,}.")
-        if labels is not None:
-            check_names(present, names, describe(image))
-        return cls(as_image(values, image.affine, describe(image)), named(present, names))
+        several = isinstance(source, list | tuple)
+        sources = list(source) if several else [source]
+        tables = _tables_for(sources, labels, several)
+        atlases = [_load_one(own, table) for own, table in zip(sources, tables, strict=True)]
+        return atlases[0] if len(atlases) == 1 else _combined(atlases, sources)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole atlas to one file, which `Atlas.open` reads. It holds no pickle and no path.
+
+        Parameters
+        ----------
+        path : path
+            The file, in NumPy's format, such as ``folder / "atlas.npz"``.
+        """
+        about: dict[str, Any] = {"names": list(self.names.items()), "space": self.space}
+        images = [self.image, *(layer.rows for layer in self.overlapping)]
+        about["no_origin"] = [bool(image.extra.get("no_origin")) for image in images]
+        arrays: dict[str, Any] = {"about": json.dumps(about)}
+        for place, image in enumerate(images):
+            arrays |= {f"voxels_{place}": voxels(image), f"affine_{place}": image.affine}
+        for place, layer in enumerate(self.overlapping, 1):
+            arrays |= {f"{part}_{place}": getattr(layer.weights, part) for part in ("data", "indices", "indptr")}
+        with open(path, "wb") as file:
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Atlas:
+        """Read an atlas that `Atlas.save` wrote.
+
+        Parameters
+        ----------
+        path : path
+            The file.
+
+        Returns
+        -------
+        Atlas
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> atlas = Atlas.load(nib.Nifti1Image(np.ones((2, 2, 2), np.uint8), np.eye(4)), {1: "Pons"})
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     atlas.save(f"{folder}/atlas.npz")
+        ...     Atlas.open(f"{folder}/atlas.npz").names
+        {1: 'Pons'}
+        """
+        try:
+            with open(path, "rb") as file, np.load(file, allow_pickle=False) as arrays:
+                about, images, layers = json.loads(str(arrays["about"])), [], []
+                names = {int(value): str(name) for value, name in about["names"]}
+                for place, no_origin in enumerate(about["no_origin"]):
+                    images.append(as_image(arrays[f"voxels_{place}"], arrays[f"affine_{place}"], "the saved atlas"))
+                    images[-1].extra["no_origin"] = no_origin
+                for place, rows in enumerate(images[1:], 1):
+                    parts = tuple(arrays[f"{part}_{place}"] for part in ("data", "indices", "indptr"))
+                    weights = sparse.csr_array(parts, shape=(int(voxels(rows).max()) + 1, len(names)))
+                    weights.check_format()
+                    layers.append(Layer(rows, weights))
+                return cls(images[0], names, tuple(layers), str(about["space"]))
+        except (OSError, EOFError, ValueError, LookupError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{path} is missing, damaged or no saved atlas ({error}). Save it again.") from None
 
     def __repr__(self) -> str:
         return f"Atlas of {len(self.names)} regions: {listing(self.names.values(), 3)}"
@@ -99,7 +167,51 @@ class Atlas:
     def positions(self) -> nib.Nifti1Image:
         """The image with each region's position in ``names``, from 1, in place of its value."""
         found = np.searchsorted([0, *self.names], voxels(self.image).T).T
-        return as_image(found.astype(np.uint16), self.image.affine)
+        return nib.Nifti1Image(found.astype(np.uint16), self.image.affine, extra=self.image.extra)
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        """The regions as weights on voxels, whatever the kind of atlas."""
+        return self.overlapping or (label_layer(self.positions, len(self.names)),)
+
+    @cached_property
+    def volumes(self) -> pd.Series:
+        """Each region's volume in mm3, by name. A probabilistic region's voxels count by their probability."""
+        return pd.Series(_volumes(self.layers), list(self.names.values()))
+
+    def regions_in(self, mask: Source) -> pd.DataFrame:
+        """Describe a set of voxels by the regions that it overlaps.
+
+        Parameters
+        ----------
+        mask : nibabel image or path
+            Positive in the voxels to describe. It may be on any grid in the atlas's space.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each region that the voxels touch, by name, with the largest overlap first. ``volume`` is the
+            overlap in mm3, ``share`` its part of the voxels, and ``share_of_region`` its part of the region. Where
+            regions overlap each other, the shares can add up to more than 1.
+
+        Examples
+        --------
+        >>> image = nib.Nifti1Image(np.array([[[1, 1, 2, 2, 0]]], np.uint8), np.eye(4))
+        >>> cluster = nib.Nifti1Image(np.array([[[0, 1, 1, 1, 1]]], np.uint8), np.eye(4))
+        >>> Atlas.load(image, {1: "Insula", 2: "Putamen"}).regions_in(cluster).reset_index()
+            region  volume  share  share_of_region
+        0  Putamen     2.0   0.50              1.0
+        1   Insula     1.0   0.25              0.5
+        """
+        image = load_image(mask)
+        chosen = voxels(image) > 0
+        counts = np.sum([layer.totals(voxels(resample(layer.rows, image))[chosen]) for layer in self.layers], axis=0)
+        table = pd.DataFrame({"volume": counts * voxel_volume(image)}, self.volumes.index.rename("region"))
+        table["share"] = counts / max(np.count_nonzero(chosen), 1)
+        table["share_of_region"] = (table["volume"] / self.volumes).clip(upper=1)
+        # Of two regions that both hold the voxels, the smaller says more.
+        order = ["share", "share_of_region"] if self.overlapping else ["share"]
+        return table[counts > 0].sort_values(order, ascending=False, kind="stable")
 
     def merge_sides(self) -> Atlas:
         """Give an atlas in which each left region and its right one are one, with the lower of their values.
@@ -113,10 +225,13 @@ class Atlas:
     def paint(self, values: pd.Series | Mapping[str, float], fill: float = 0.0) -> nib.Nifti1Image:
         """Give an image in which each region has its value.
 
+        Where regions overlap, the value furthest from 0 shows. A probabilistic region is drawn where it has at least
+        half of its highest probability.
+
         Parameters
         ----------
         values : pandas.Series or dict
-            Numbers by the name of the region. NaN stays NaN.
+            Numbers by the name of the region. NaN stays NaN, except under a region that has a number.
         fill : float, default 0
             The value of the background, and of the regions that are not named.
 
@@ -124,10 +239,14 @@ class Atlas:
         -------
         nibabel.Nifti1Image
         """
-        given = pd.Series(values, dtype=float)
-        check_known(given.index, self.names.values(), "region")
-        lookup = np.array([fill, *given.reindex(list(self.names.values()), fill_value=fill)], np.float32)
-        return as_image(lookup[voxels(self.positions)], self.image.affine)
+        given, names = pd.Series(values, dtype=float), pd.Index(list(self.names.values()))
+        check_known(given.index, names, "region")
+        if self.overlapping:
+            given = given.sort_values(key=abs, na_position="first", kind="stable")
+            places = uppermost(self.overlapping, names.get_indexer(given.index), self.image)
+        else:
+            given, places = given.reindex(names, fill_value=fill), voxels(self.positions)
+        return as_image(np.array([fill, *given], np.float32)[places], self.image.affine)
 
 
 def merge_regions(atlas: Atlas, groups: Mapping[Hashable, list[Hashable]]) -> Atlas:
@@ -138,49 +257,86 @@ def merge_regions(atlas: Atlas, groups: Mapping[Hashable, list[Hashable]]) -> At
         lowest = min(value_of[member] for member in group)
         value_of |= dict.fromkeys(group, lowest)
         names[lowest] = str(name)
+    kept, targets = np.unique(list(value_of.values()), return_inverse=True)
+    names = {value: names[value] for value in kept.tolist()}
     lookup = np.array([0, *value_of.values()], atlas.image.get_data_dtype())
-    image = as_image(lookup[voxels(atlas.positions)], atlas.image.affine, describe(atlas.image))
-    return Atlas(image, {value: names[value] for value in sorted(set(value_of.values()))})
+    image = as_image(lookup[voxels(atlas.positions)], atlas.image.affine)
+    image.extra = dict(atlas.image.extra)
+    return Atlas(image, names, tuple(layer.mapped(targets, len(names)) for layer in atlas.overlapping), atlas.space)
 
 
-def label_values(image: nib.Nifti1Image) -> np.ndarray:
-    """Give a label image's values as whole numbers, with NaN as background. An interpolated one is refused."""
-    values = voxels(image)
-    if values.dtype.kind == "f":
-        exact = np.where(np.isnan(values), 0, values).clip(-1, 2 * _MAX_LABEL)
-        values = np.round(exact)
-        if np.abs(values - exact).max() > 0.05:
-            raise InputError(
-                f"{describe(image)} holds values between whole numbers, so it is interpolated or no label image. "
-                "Use the original, or resample it by nearest neighbour."
-            )
-    if values.min() < 0 or (top := int(values.max())) > _MAX_LABEL:
-        raise InputError(f"{describe(image)} holds labels outside 0 to {_MAX_LABEL:,}. Renumber them.")
-    return values.astype(np.int16 if top < 2**15 else np.int32, copy=False)
-
-
-def check_names(values: list[int], names: Mapping[int, str], image: str) -> None:
-    """Refuse a label table that belongs to another image, and warn of the values that it lacks."""
-    unnamed = [value for value in values if value not in names]
-    if len(unnamed) == len(values):
-        raise InputError(f"The labels name none of the values in {image} ({listing(values, 3)}). Use its own table.")
-    if unnamed == [max(names) + 1] and not _BACKGROUND.fullmatch(names.get(0, "")):
+def _tables_for(sources: list[Any], labels: Any, several: bool) -> list[Any]:
+    """Give each source its label table, or None."""
+    if not sources:
+        raise InputError("There is no atlas in the list. Give at least one.")
+    listed = isinstance(labels, list | tuple) and (several or len(labels) < 2)
+    tables = list(labels) if listed else [] if labels is None else [labels]
+    if len(tables) == len(sources):
+        return tables
+    if tables and len(tables) != sum(map(is_image, sources)):
         raise InputError(
-            f"The labels count from 0 ({names[0]!r}), but the regions of {image} count from 1. Add 1 to each value."
+            f"There are {len(sources)} atlases and {len(tables)} label tables, so which belongs to which is unknown. "
+            "Give a table for each atlas image, in the same order."
         )
-    if unnamed:
-        warn(f"The labels have no name for {listing(unnamed)} in {image}. Those regions are named by their values.")
+    return [tables.pop(0) if tables and is_image(source) else None for source in sources]
 
 
-def _fetch(name: str) -> Mapping[str, Any]:
-    check_known([name], WELL_KNOWN, "atlas file or well-known atlas")
-    from nilearn import datasets  # It takes a second to import, and only a named atlas needs it.
+def _load_one(source: Any, labels: Labels) -> Atlas:
+    if isinstance(source, Atlas):
+        if labels is None:
+            return source
+        check_names(list(source.names), names := read_labels(labels), "the atlas")
+        atlas = replace(source, names=named(source.names, names))
+        for layer in atlas.layers:
+            own = np.flatnonzero(layer.sizes())
+            names_here = [list(atlas.names.values())[place] for place in own]
+            check_hemispheres(Layer(layer.rows, layer.weights[:, own]), names_here, "the atlas")
+        return atlas
+    if isinstance(source, str | Mapping) and not is_image(source):
+        source, own_names = from_nilearn(source)
+        labels = own_names if labels is None else labels
+    # Left open, a compressed file is not unpacked from its start for every volume.
+    opened, name = open_image(source, by_sform=True, keep_file_open=True), describe(source)
+    if n_volumes(opened) > 1:
+        layer, names = read_volumes(opened, labels)
+        atlas = _layered([layer], names)
+    else:
+        atlas = Atlas(*read_label_image(opened, labels))
+    atlas.image.extra |= {"source": name, "files": [os.path.realpath(name)]}
+    if not check_hemispheres(atlas.layers[0], list(atlas.names.values()), name) and forms_mirror(opened):
+        warn(f"The qform and sform of {name} mirror each other. The sform was used, and no names of sides confirm it.")
+    return replace(atlas, space=space) if (space := space_of(Path(name).name)) else atlas
 
-    fetcher, options = WELL_KNOWN[name]
-    try:
-        return getattr(datasets, f"fetch_atlas_{fetcher}")(**options, verbose=0)
-    except OSError as error:  # The errors of requests are among these.
-        raise InputError(
-            f"The atlas {name!r} is not in nilearn's cache and could not be downloaded ({type(error).__name__}). "
-            "Connect to the internet once, or give the atlas's image and label table as files."
-        ) from None
+
+def _combined(atlases: list[Atlas], sources: list[Any]) -> Atlas:
+    files = [Path(describe(atlas.image)).name for atlas in atlases]
+    if (space := one_space(atlas.space for atlas in atlases)) is None:
+        raise InputError(f"The atlases {listing(files)} declare different templates. Give atlases of one template.")
+    prefixes = [
+        source if isinstance(source, str) and not is_image(source) else without_extension(file)
+        for source, file in zip(sources, files, strict=True)
+    ]
+    # An image in memory has no file to be called after.
+    if len(set(prefixes)) < len(prefixes) or any(prefix == file for prefix, file in zip(prefixes, files, strict=True)):
+        prefixes = [f"atlas{place}" for place in range(1, len(atlases) + 1)]
+    counts = Counter(name for atlas in atlases for name in atlas.names.values())
+    check_region_count(counts.total(), "The list of atlases")
+    names: list[str] = []
+    layers: list[Layer] = []
+    for atlas, prefix in zip(atlases, prefixes, strict=True):
+        layers += [layer.mapped(len(names) + np.arange(len(atlas.names)), counts.total()) for layer in atlas.layers]
+        names += [f"{prefix}_{name}" if counts[name] > 1 else name for name in atlas.names.values()]
+    whole = _layered(layers, named(range(1, len(names) + 1), dict(enumerate(names, 1))))
+    paths = [path for atlas in atlases for path in atlas.image.extra.get("files", [])]
+    whole.image.extra |= {"source": " + ".join(files), "files": paths}
+    return replace(whole, space=space)
+
+
+def _layered(layers: list[Layer], names: dict[int, str]) -> Atlas:
+    grid, order = common_grid(layers), np.argsort(-_volumes(layers), kind="stable")
+    lookup = np.array([0, *np.array(list(names))[order]], np.int16)
+    return Atlas(as_image(lookup[uppermost(layers, order, grid)], grid.affine), names, tuple(layers))
+
+
+def _volumes(layers: Sequence[Layer]) -> np.ndarray:
+    return np.sum([layer.sizes() * voxel_volume(layer.rows) for layer in layers], axis=0)

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,11 @@ import pandas as pd
 from nibabel.spatialimages import SpatialImage
 
 from pgmpy_brain.exceptions import InputError, collected_warnings, listing, warn
-from pgmpy_brain.imaging.images import Frame, Source, describe, load_image, open_image
+from pgmpy_brain.imaging.bids import check_sessions, check_spaces
+from pgmpy_brain.imaging.images import Frame, Source, describe, load_image, n_volumes, open_image
 from pgmpy_brain.parallel import progress
 
-_SUFFIX = re.compile(r"\.(nii|img|hdr)(\.gz)?$|\.mg[hz]$", re.IGNORECASE)
+_SUFFIX = re.compile(r"\.(nii|img|hdr)(\.gz)?$|\.(mg[hz]|voi)$", re.IGNORECASE)
 type Images = "Source | Iterable[Source] | Mapping[Any, Source]"
 
 
@@ -26,17 +28,18 @@ def cohort(images: Images, but: SpatialImage | None = None) -> dict[Hashable, So
 
     A dict keeps its keys. Files (a list, a folder or a pattern with ``*``) are keyed by their names without the
     extension, with their folders in front where they lie in several. Other images, and the volumes of a 4D image, are
-    keyed by position from 0. The file that ``but`` came from, such as an atlas among the masks, is no part of a folder.
+    keyed by position from 0. The files that ``but`` came from, such as an atlas's image, are no part of a folder.
+    Files whose BIDS names declare different spaces are refused.
     """
     if isinstance(images, str | os.PathLike) and not Path(images).is_file():
-        other = None if but is None else os.path.realpath(describe(but))
-        images = [path for path in _image_files(Path(images)) if os.path.realpath(path) != other]
+        others = [] if but is None else but.extra.get("files", [os.path.realpath(describe(but))])
+        images = [path for path in _image_files(Path(images)) if os.path.realpath(path) not in others]
     elif isinstance(images, str | os.PathLike | SpatialImage):
         series = open_image(images)
-        if len(series.shape) == 4 and series.shape[3] > 1:
+        if n_volumes(series) > 1:
             # Left open, a compressed file is not unpacked from its start for every volume.
             series = open_image(images, keep_file_open=True)
-            return {position: Frame(series, position) for position in range(series.shape[3])}
+            return {position: Frame(series, position) for position in range(n_volumes(series))}
         images = [images]
     if (isinstance(images, np.ndarray) and images.dtype.kind not in "OU") or not isinstance(images, Iterable):
         raise InputError(f"Expected images or their paths, not {type(images).__name__}.")
@@ -45,6 +48,16 @@ def cohort(images: Images, but: SpatialImage | None = None) -> dict[Hashable, So
     sources = dict(images.items()) if hasattr(images, "items") else _keyed(list(images))
     if not sources:
         raise InputError("There are no images. Give at least one.")
+    check_spaces(sources.values())
+    return sources
+
+
+def measured_cohort(images: Images, but: SpatialImage | None, atlas_space: str | None) -> dict[Hashable, Source]:
+    """Give `cohort` for images that become rows as they are, with no table to pick among them."""
+    sources = cohort(images, but)
+    if not hasattr(images, "items"):
+        check_sessions(sources.values())
+    check_spaces(sources.values(), atlas_space)
     return sources
 
 
@@ -58,6 +71,11 @@ def is_image_name(name: str) -> bool:
     return _SUFFIX.search(name) is not None
 
 
+def without_extension(name: str) -> str:
+    """Give a file's name without the ending of an image."""
+    return _SUFFIX.sub("", name)
+
+
 def _image_files(place: Path) -> list[Path]:
     """List a folder's images, or else those of its subfolders, or a pattern's: sub-2 before sub-10."""
     folder = glob.escape(str(place))
@@ -69,7 +87,7 @@ def _image_files(place: Path) -> list[Path]:
             return [Path(name) for name in sorted(pairs.values(), key=natural_order)]
     if not place.exists() and glob.escape(str(place)) == str(place):
         raise InputError(f"{place} does not exist. Check the path.")
-    raise InputError(f"There are no images (.nii, .nii.gz, .img, .mgz) at {place}. Check the path.")
+    raise InputError(f"There are no images (.nii, .nii.gz, .img, .mgz, .voi) at {place}. Check the path.")
 
 
 def natural_order(name: object) -> str:
@@ -84,7 +102,7 @@ def _keyed(sources: list[Any]) -> dict[Hashable, Source]:
     root = os.path.commonpath([path.parent for path in paths])
     keyed: dict[Hashable, Source] = {}
     for path, source in zip(paths, sources, strict=True):
-        key = _SUFFIX.sub("", path.relative_to(root).as_posix())
+        key = without_extension(path.relative_to(root).as_posix())
         if key in keyed:
             raise InputError(f"{listing([keyed[key], source])} name the same subject. Keep one image for each.")
         keyed[key] = source
@@ -102,10 +120,9 @@ def each_image[Result](
 
     Threads do the work, unless a joblib backend such as Dask's is active.
     """
-    # The volumes of one file are read here, in order: a compressed file can only be read forwards.
+    shared, folder = _Shared(work), Path.cwd()
     tasks = (
-        joblib.delayed(_load_and)(work, subject, load_image(source) if isinstance(source, Frame) else source)
-        for subject, source in sources.items()
+        joblib.delayed(_load_and)(shared, subject, _portable(source, folder)) for subject, source in sources.items()
     )
     n_workers = 1 if len(sources) < 2 else -1 if n_jobs is None else n_jobs
     results = joblib.Parallel(n_workers, prefer="threads", return_as="generator")(tasks)
@@ -118,11 +135,43 @@ def each_image[Result](
         yield result
 
 
-def _load_and[Result](
-    work: Callable[[nib.Nifti1Image], Result], subject: Hashable, source: Source
-) -> tuple[Result, list[Warning]]:
+@dataclass(frozen=True, eq=False)
+class _Shared[Result]:
+    """The work, with the atlas that it holds. joblib sends a Dask cluster an argument only once if it is large."""
+
+    work: Callable[[nib.Nifti1Image], Result]
+
+    def __sizeof__(self) -> int:
+        return 2**20
+
+
+@dataclass(frozen=True)
+class _Absolute(os.PathLike[str]):
+    """A path that opens from any working directory, and that messages spell as it was given."""
+
+    folder: Path
+    given: str
+
+    def __fspath__(self) -> str:
+        return str(self.folder / os.path.expanduser(self.given))
+
+    def __str__(self) -> str:
+        return self.given
+
+
+def _portable(source: Source, folder: Path) -> Source:
+    """Give a source that a worker can read, wherever it was started."""
+    if isinstance(source, str | os.PathLike):
+        return _Absolute(folder, os.fspath(source))
+    # The volumes of one file are read here, in order: a compressed file can only be read forwards.
+    file = getattr(getattr(source, "dataobj", None), "file_like", None)
+    relative = isinstance(file, str) and not os.path.isabs(file)
+    return load_image(source) if isinstance(source, Frame) or relative else source
+
+
+def _load_and[Result](shared: _Shared[Result], subject: Hashable, source: Source) -> tuple[Result, list[Warning]]:
     with collected_warnings() as notices:
         image = load_image(source)
         if image.extra["source"] == "The image":
             image.extra["source"] = f"The image of subject {subject!r}"
-        return work(image), notices
+        return shared.work(image), notices

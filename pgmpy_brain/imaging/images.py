@@ -1,10 +1,10 @@
-"""The one door for images: checking and reading one, and moving it between grids."""
+"""Checking and reading an image, and moving it between grids."""
 
 import itertools
 import math
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,7 @@ from isal import igzip, isal_zlib
 from nibabel.affines import apply_affine, voxel_sizes
 from nibabel.filebasedimages import ImageFileError
 from nibabel.freesurfer.mghformat import MGHError
+from nibabel.openers import ImageOpener
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 from scipy import ndimage
 
@@ -22,6 +23,8 @@ from pgmpy_brain.exceptions import InputError, warn
 
 MAX_VOXELS = 2**29  # A whole head at 0.3 mm.
 _ROUNDING = 0.01  # In voxels: grids that are closer than this are the same.
+_MILLIMETRES = {1: 1000.0, 3: 0.001}  # In NIfTI's other units of length: metres and microns.
+ImageOpener.compress_ext_map.setdefault(".voi", ImageOpener.gz_def)  # MRIcron's drawings are gzipped NIfTI.
 _UNREADABLE: Any = (
     OSError,
     EOFError,
@@ -50,7 +53,7 @@ type Source = "str | os.PathLike[str] | SpatialImage | Frame"
 def describe(source: Source) -> str:
     """Name an image for a message."""
     if isinstance(source, Frame):
-        return f"Volume {source.position + 1} of {source.series.get_filename() or 'the 4D image'}"
+        return f"Volume {source.position + 1} of {describe(source.series).replace('The image', 'the 4D image')}"
     if isinstance(source, SpatialImage):
         return source.extra.get("source") or source.get_filename() or "The image"
     return str(source)
@@ -71,34 +74,45 @@ def _reading(source: Source) -> Iterator[None]:
         ) from None
 
 
-def open_image(source: Source, **options: Any) -> Any:
-    """Open and check an image's header, without reading its voxels. The image may be 4D."""
+def open_image(source: Source, by_sform: bool = False, **options: Any) -> Any:
+    """Open and check an image's header, without reading its voxels. The image may be 4D, and its affine is in mm."""
     if isinstance(source, Frame):
         return source.series
     if not isinstance(source, SpatialImage | str | os.PathLike):
         raise InputError(f"Expected an image or its path, not {type(source).__name__}.")
     with _reading(source):
-        image: Any = source if isinstance(source, SpatialImage) else nib.load(source, **options)
+        image: Any = source
+        if not isinstance(source, SpatialImage):
+            if (path := os.fspath(source)).lower().endswith(".voi"):
+                image = nib.Nifti1Image.from_file_map({"image": nib.FileHolder(path)}, **options)
+            else:
+                image = nib.load(path, **options)
         name = describe(source)
-        if not isinstance(image, SpatialImage) or not 3 <= len(image.shape) <= 5 or min(image.shape) < 1:
+        if not isinstance(image, SpatialImage) or len(image.shape) < 3 or min(image.shape) < 1:
             raise InputError(f"{name} is not a 3D image. Give a volume, not a slice or a surface.")
         if math.prod(map(int, image.shape[:3])) > MAX_VOXELS:
             raise InputError(f"{name} is past the limit of {MAX_VOXELS:,} voxels. Resample it to a coarser grid.")
-        _check_position(image, name)
-    return image
+        _check_position(image, name, by_sform)
+        return _in_millimetres(image, name)
 
 
-def _check_position(image: Any, name: str) -> None:
+def n_volumes(image: SpatialImage) -> int:
+    """Give the number of 3D volumes in an image."""
+    return math.prod(map(int, image.shape[3:]))
+
+
+def _check_position(image: Any, name: str, by_sform: bool) -> None:
     affine, header = image.affine, image.header
     if affine is None or not np.isfinite(affine).all() or np.linalg.det(affine) == 0:
         raise InputError(f"{name} has no usable affine, so its place in the brain is unknown. Mend its header.")
     if not isinstance(header, nib.Nifti1Header):
         if isinstance(header, nib.AnalyzeHeader):
             side = "right (radiological order)" if affine[0, 0] < 0 else "left (neurological order)"
-            warn(f"Analyze headers store no handedness. The first voxel of a row was taken to be on the {side}.")
-    elif not header["qform_code"] and not header["sform_code"]:
+            centred = " With an origin of 0, the image was taken to be centred." if _lacks_origin(image) else ""
+            warn(f"Analyze headers store no handedness. A row's first voxel was taken to be on the {side}.{centred}")
+    elif _lacks_origin(image):
         warn(f"{name} has neither a qform nor an sform. It was taken to be centred, with its first voxel on the right.")
-    elif header["qform_code"] and header["sform_code"]:
+    elif header["qform_code"] and header["sform_code"] and not by_sform:
         qform, sform = header.get_qform(), header.get_sform()
         if _distance(qform, sform, image.shape) < 0.5:
             return
@@ -106,9 +120,40 @@ def _check_position(image: Any, name: str) -> None:
         unsheared.set_qform(sform)
         if _distance(qform, unsheared.get_qform(), image.shape) < 0.5:
             return
-        if header["qform_code"] == header["sform_code"] or np.linalg.det(qform) * np.linalg.det(sform) < 0:
+        if header["qform_code"] == header["sform_code"] or forms_mirror(image):
             raise InputError(f"The qform and sform of {name} contradict each other. Copy the right one over the other.")
         warn(f"The qform and sform of {name} place it in different spaces. The sform was used.")
+
+
+def forms_mirror(image: Any) -> bool:
+    """Say whether an image has a qform and an sform, and they are of opposite handedness."""
+    header = image.header
+    both = isinstance(header, nib.Nifti1Header) and header["qform_code"] and header["sform_code"]
+    return bool(both and np.linalg.det(header.get_qform()) * np.linalg.det(header.get_sform()) < 0)
+
+
+def _lacks_origin(image: Any) -> bool:
+    header = image.header
+    if isinstance(header, nib.Nifti1Header):
+        return image.extra.get("no_origin") or not (header["qform_code"] or header["sform_code"])
+    if not isinstance(header, nib.AnalyzeHeader) or np.any(header.get("origin", np.zeros(3))[:3]):
+        return False
+    return np.allclose(image.affine, header.get_base_affine())  # Or else a .mat file has placed it.
+
+
+def _in_millimetres(image: Any, name: str) -> Any:
+    unit = int(image.header["xyzt_units"]) % 8 if isinstance(image.header, nib.Nifti1Header) else 0
+    if (scale := _MILLIMETRES.get(unit)) is None:
+        return image
+    affine, header = np.diag([scale, scale, scale, 1]) @ image.affine, image.header.copy()
+    if not 1 <= (width := (voxel_sizes(affine) * image.shape[:3]).max()) <= 2000:
+        raise InputError(f"By the unit in its header, {name} is {width:g} mm across. Mend the header's xyzt_units.")
+    header.set_xyzt_units("mm")
+    extra = image.extra | {"no_origin": _lacks_origin(image)}
+    converted = type(image)(image.dataobj, affine, header, extra, image.file_map)
+    converted.set_sform(affine, "aligned")
+    converted.set_qform(None)
+    return converted
 
 
 def corners(shape: tuple[int, ...]) -> np.ndarray:
@@ -145,23 +190,32 @@ def voxels(image: SpatialImage) -> np.ndarray:
     return np.asanyarray(image.dataobj)
 
 
-def load_image(source: Source) -> nib.Nifti1Image:
-    """Read and check one 3D image, whatever its format. Its values are in memory, in the file's own type."""
-    image, name = open_image(source), describe(source)
-    if not isinstance(source, Frame) and math.prod(image.shape[3:]) > 1:
-        raise InputError(f"{name} holds {math.prod(image.shape[3:])} volumes where one is expected. Split it.")
+def load_image(source: Source, by_sform: bool = False) -> nib.Nifti1Image:
+    """Read and check one 3D image, whatever its format. Its values are in memory, in the file's own type.
+
+    With ``by_sform``, a qform that contradicts the sform is passed over, and the caller must check the sides.
+    """
+    image, name = open_image(source, by_sform), describe(source)
+    if not isinstance(source, Frame) and n_volumes(image) > 1:
+        raise InputError(f"{name} holds {n_volumes(image)} volumes where one is expected. Split it.")
     with _reading(source):
         values = _read(source, image)
     if values.dtype.kind not in "buif":
         raise InputError(f"{name} holds colours or complex numbers. Give an image with one number a voxel.")
     values = values.reshape(values.shape[:3]).astype(values.dtype.newbyteorder("="), copy=False)
-    return as_image(values, image.affine, name)
+    loaded = as_image(values, image.affine, name)
+    slope, intercept = getattr(image.dataobj, "slope", 1), getattr(image.dataobj, "inter", 0)
+    scaled = (slope, intercept) != (1, 0) and image.get_data_dtype().kind in "iu"
+    # The step between a file's scaled integers says how exact its values are.
+    loaded.extra["step"] = abs(float(slope)) if scaled else image.extra.get("step", 0)
+    loaded.extra["no_origin"] = _lacks_origin(image)
+    return loaded
 
 
 def _read(source: Source, image: Any) -> np.ndarray:
     if isinstance(source, Frame):
-        return np.asarray(image.dataobj[..., source.position])
-    if image is source or not str(source).endswith(".nii.gz"):
+        return np.asarray(image.dataobj[:, :, :, *map(int, np.unravel_index(source.position, image.shape[3:]))])
+    if isinstance(source, SpatialImage) or not str(source).endswith((".nii.gz", ".voi")):
         return np.asarray(image.dataobj)
     # Unpacking is nearly the whole cost of a mask, and ISA-L does it three times as fast as zlib.
     with igzip.open(source) as file:
@@ -173,6 +227,23 @@ def _read(source: Source, image: Any) -> np.ndarray:
 def same_grid(first: SpatialImage, second: SpatialImage) -> bool:
     """Say whether two images have the same voxels in the same order, but for rounding."""
     return first.shape[:3] == second.shape[:3] and _distance(first.affine, second.affine, first.shape) < _ROUNDING
+
+
+def with_origin(image: nib.Nifti1Image, others: Iterable[nib.Nifti1Image]) -> nib.Nifti1Image:
+    """Lay a loaded image over another of the same shape and voxel size, if one of the two headers has no origin.
+
+    A template's origin is not its centre, so centring such an image would shift it by centimetres.
+    """
+    for other in others:
+        if not (image.extra.get("no_origin") or other.extra.get("no_origin")) or image.shape != other.shape:
+            continue
+        if np.allclose(np.abs(image.affine[:3, :3]), np.abs(other.affine[:3, :3]), atol=1e-3):
+            affine = image.affine.copy()
+            affine[:3, 3] += apply_affine(other.affine - affine, (np.array(image.shape) - 1) / 2)
+            if not same_grid(image, moved := as_image(voxels(image), affine, describe(image))):
+                warn("Images and an atlas of one size were laid over each other, since a header has no origin.")
+            return moved
+    return image
 
 
 def resample(image: SpatialImage, like: SpatialImage, linear: bool = False, fill: float = 0) -> nib.Nifti1Image:

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from xml.etree import ElementTree
 
-from pgmpy_brain.exceptions import InputError
+from pgmpy_brain.exceptions import InputError, listing, warn
 
 type Labels = str | PathLike[str] | Mapping[int, str] | None
 MAX_BYTES = 2**24
@@ -20,6 +20,9 @@ _WHOLE = re.compile(r"\d{1,10}(\.0*)?")
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _ROW = re.compile(r'\s*"?\d+(\.0*)?"?[\s|,;]')
 _TABBED = re.compile(r"\d+\t(?!\t|.*( +\d+){3})")  # But not where spaces part a colour from the name.
+_BACKGROUND = re.compile(
+    r"[\W_]*|0|.*(background|unknown|unclassified|unlabel|undefined|clear|none|null|outside|wall|air|bg).*", re.I
+)
 type Row = tuple[int, str, str]  # The line's number, the value and the name.
 
 
@@ -57,6 +60,31 @@ def named(values: Iterable[int], names: Mapping[int, str]) -> dict[int, str]:
     while repeated := {name for name, count in Counter(chosen.values()).items() if count > 1}:
         chosen = {value: f"{name}_{value}" if name in repeated else name for value, name in chosen.items()}
     return chosen
+
+
+def check_names(values: list[int], names: Mapping[int, str], image: str) -> None:
+    """Refuse a label table that belongs to another image, and warn of the values that it lacks."""
+    unnamed = [value for value in values if value not in names]
+    if len(unnamed) == len(values):
+        raise InputError(f"The labels name none of the values in {image} ({listing(values, 3)}). Use its own table.")
+    if unnamed == [max(names) + 1] and not _BACKGROUND.fullmatch(names.get(0, "")):
+        raise InputError(
+            f"The labels count from 0 ({names[0]!r}), but the regions of {image} count from 1. Add 1 to each value."
+        )
+    if unnamed:
+        warn(f"The labels have no name for {listing(unnamed)} in {image}. Those regions are named by their values.")
+
+
+def volume_names(n_volumes: int, names: Mapping[int, str], image: str) -> dict[int, str]:
+    """Give the names of a 4D atlas's volumes by their place from 1. The table may count from 0 or from 1."""
+    if sorted(names) == list(range(n_volumes)):
+        return {value + 1: name for value, name in names.items()}
+    if sorted(names.keys() - {0}) != list(range(1, n_volumes + 1)) or not _BACKGROUND.fullmatch(names.get(0, "")):
+        raise InputError(
+            f"{image} has {n_volumes} volumes, but the labels have {len(names)} names. "
+            "Give one for each volume, numbered in order from 0 or from 1."
+        )
+    return dict(names)
 
 
 def _by_value(rows: Iterable[Row]) -> dict[int, str]:

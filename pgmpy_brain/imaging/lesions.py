@@ -11,7 +11,7 @@ import pandas as pd
 
 from pgmpy_brain.exceptions import listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.cohorts import Images, cohort, each_image, subject_index
+from pgmpy_brain.imaging.cohorts import Images, each_image, measured_cohort, subject_index
 from pgmpy_brain.imaging.images import as_image, describe, lesion_mask, resample, same_grid, voxel_volume, voxels
 from pgmpy_brain.imaging.placement import GRIDS_KEPT, Placer
 
@@ -23,7 +23,7 @@ class Lesions:
     Attributes
     ----------
     loads : pandas.DataFrame
-        As from `lesion_loads`.
+        Subjects x regions: the share of each region that is lesioned.
     volumes : pandas.Series
         Each subject's whole lesion in mm3, inside the atlas's regions or not. It is named ``lesion_volume``.
     overlap : nibabel.Nifti1Image
@@ -52,8 +52,8 @@ def lesion_loads(masks: Images, atlas: Any, n_jobs: int | None = None, show_prog
     Returns
     -------
     pandas.DataFrame
-        Subjects x regions, from 0 to 1. NaN for a region too small to have a voxel on a mask's grid. The index is a
-        dict's keys, the names of the files, or else positions.
+        Subjects x regions, from 0 to 1. A probabilistic region's voxels count by their probability. NaN for a region
+        too small to have a voxel on a mask's grid. The index is a dict's keys, the names of the files, or positions.
 
     Examples
     --------
@@ -71,8 +71,14 @@ def measure_lesions(masks: Images, atlas: Any, n_jobs: int | None = None, show_p
 
     Parameters
     ----------
-    masks, atlas, n_jobs, show_progress
-        As for `lesion_loads`.
+    masks : list, dict, folder, pattern or 4D image
+        Paths or nibabel images in the atlas's space, on any grid. They are read one at a time.
+    atlas : Atlas
+        Or anything that `Atlas.load` takes.
+    n_jobs : int, optional
+        Workers; by default all cores.
+    show_progress : bool, default True
+        Show a bar once the work has taken a second.
 
     Returns
     -------
@@ -115,7 +121,7 @@ class _Overlap:
 def _measure(
     masks: Images, atlas: Atlas, n_jobs: int | None, show_progress: bool, overlap: _Overlap | None
 ) -> tuple[pd.DataFrame, pd.Series]:
-    sources = cohort(masks, but=atlas.image)
+    sources = measured_cohort(masks, atlas.image, atlas.space)
     work = partial(_one_mask, Placer(atlas), overlap is not None)
     loads, volumes = np.empty((len(sources), len(atlas.names))), np.empty(len(sources))
     doubts: dict[str, list[Hashable]] = {}
@@ -134,13 +140,14 @@ def _measure(
 def _one_mask(place: Placer, keep_voxels: bool, image: nib.Nifti1Image) -> tuple[np.ndarray, float, str, str, Any]:
     placed = place(image)
     lesioned = np.flatnonzero(lesion_mask(image).ravel("F"))
-    counts = np.bincount(placed.regions[lesioned], minlength=len(placed.sizes) + 1)
+    outside, n_voxels = lesioned.size - np.count_nonzero(placed.inside[lesioned]), placed.inside.size
     doubt = ""
     if not lesioned.size:
         doubt = "are empty"
-    elif counts[0] > 0.25 * placed.regions.size and lesioned.size > 0.75 * placed.regions.size:
+    elif outside > 0.25 * n_voxels and lesioned.size > 0.75 * n_voxels:
         doubt = "mark nearly the whole image, as if the lesion were 0 and the rest 1"
-    elif counts[0] > 0.9 * lesioned.size:
+    elif outside > 0.9 * lesioned.size:
         doubt = "have over 90% of their lesion outside the atlas's regions"
     lesion = (placed.grid, lesioned) if keep_voxels else None
-    return counts[1:] / placed.sizes, lesioned.size * voxel_volume(image), doubt, describe(image), lesion
+    loads = np.minimum(placed.totals(lesioned) / placed.sizes, 1)  # Sums of weights are rounded.
+    return loads, lesioned.size * voxel_volume(image), doubt, describe(image), lesion

@@ -37,6 +37,12 @@ def pair_sides(names: Iterable[Hashable]) -> dict[Hashable, list[Hashable]]:
     return dict(groups)
 
 
+def side_of(name: str) -> int:
+    """Give -1 for a name that says left, 1 for one that says right, and else 0."""
+    side = next(filter(None, (pattern.search(name) for pattern in _SIDES)), None)
+    return 0 if side is None else -1 if side["side"][0] in "Ll" else 1
+
+
 def warn_unpaired(groups: Mapping[Hashable, list[Hashable]]) -> None:
     """Name the regions that have a side and yet stay alone. A near match is never guessed at."""
     alone = [name for name, *others in groups.values() if not others and any(side.search(str(name)) for side in _SIDES)]

@@ -9,10 +9,11 @@ import pandas as pd
 
 from pgmpy_brain.data.columns import numbers
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
-from pgmpy_brain.imaging.atlas import MAX_REGIONS, Atlas, check_names, label_values
-from pgmpy_brain.imaging.cohorts import Images, cohort, each_image, subject_index
+from pgmpy_brain.imaging.atlas import Atlas
+from pgmpy_brain.imaging.atlas_files import MAX_REGIONS, label_values
+from pgmpy_brain.imaging.cohorts import Images, each_image, measured_cohort, subject_index
 from pgmpy_brain.imaging.images import describe, voxel_volume, voxels
-from pgmpy_brain.imaging.labels import Labels, named, read_labels
+from pgmpy_brain.imaging.labels import Labels, check_names, named, read_labels
 from pgmpy_brain.imaging.placement import Placer
 
 
@@ -29,15 +30,18 @@ def regional_volumes(
     atlas : Atlas, optional
         Or anything that `Atlas.load` takes.
     labels : path or dict, optional
-        The names of the values in the atlas, or else in the label images. As for `Atlas.load`.
-    n_jobs, show_progress
-        As for `lesion_loads`.
+        The names of the values in the atlas, or else in the label images. A list for a list of atlases.
+    n_jobs : int, optional
+        Workers; by default all cores.
+    show_progress : bool, default True
+        Show a bar once the work has taken a second.
 
     Returns
     -------
     pandas.DataFrame
         Subjects x regions. In a density map, a voxel that is NaN or out of view counts as its region's mean, and never
-        as lost tissue. A label that a subject lacks has a volume of 0.
+        as lost tissue, and a probabilistic region's voxels count by their probability. A label that a subject lacks
+        has a volume of 0.
 
     Examples
     --------
@@ -48,14 +52,14 @@ def regional_volumes(
     sub-1           16.0       8.0
     """
     if atlas is None:
-        names, sources = read_labels(labels), cohort(images)
+        names, sources = read_labels(labels), measured_cohort(images, None, None)
         rows = list(each_image(_label_volumes, sources, n_jobs, "Reading labels", show_progress))
         volumes = pd.DataFrame(rows, subject_index(sources)).fillna(0.0).sort_index(axis=1)
         if labels is not None:
             check_names(list(volumes.columns), names, "the label images")
         return volumes.rename(columns=named(volumes.columns, names))
     atlas = Atlas.load(atlas, labels)
-    sources = cohort(images, but=atlas.image)
+    sources = measured_cohort(images, atlas.image, atlas.space)
     work = partial(_tissue_volumes, Placer(atlas), [0, *atlas.names])
     tissue = np.array(list(each_image(work, sources, n_jobs, "Reading maps", show_progress)))
     return pd.DataFrame(tissue, subject_index(sources), list(atlas.names.values()))
@@ -71,13 +75,12 @@ def _label_volumes(image: nib.Nifti1Image) -> dict[int, float]:
 
 def _tissue_volumes(place: Placer, labels: list[int], image: nib.Nifti1Image) -> np.ndarray:
     placed, density = place(image), voxels(image).ravel("F")
-    known = (placed.regions > 0) & np.isfinite(density)
-    regions, density = placed.regions[known].astype(np.intp), density[known]
+    known = placed.inside & np.isfinite(density)
+    density = density[known]
     sample = np.unique(density[:: 1 + len(density) // 10_000])
     if len(sample) > 3 and np.isin(sample, labels).all():
         warn(f"{describe(image)} looks like a label image, but was summed as densities. Leave out the atlas if so.")
-    n_bins = len(placed.sizes) + 1
-    sums, counts = np.bincount(regions, density, n_bins)[1:], np.bincount(regions, minlength=n_bins)[1:]
+    sums, counts = placed.totals(known, density), placed.totals(known)
     if sums.sum() <= 0:
         raise InputError(
             f"{describe(image)} holds no tissue inside the atlas. Give a density map in the atlas's space."

@@ -8,7 +8,7 @@ from nilearn import datasets
 
 from pgmpy_brain.exceptions import BrainWarning, InputError
 from pgmpy_brain.imaging import Atlas, bilateral_sums
-from pgmpy_brain.imaging.atlas import WELL_KNOWN
+from pgmpy_brain.imaging.atlas_files import WELL_KNOWN
 from pgmpy_brain.imaging.images import as_image, voxels
 from pgmpy_brain.imaging.labels import read_labels
 
@@ -145,9 +145,9 @@ def fake_fetcher(monkeypatch):
 )
 def test_sides(left, right, merged):
     with pytest.warns(BrainWarning, match="same name as 'Left only', so"):
-        atlas = Atlas.load(image(1, 2, 3, 4, 0), {1: right, 2: "cleft", 3: left, 4: "Left only"}).merge_sides()
+        atlas = Atlas.load(image(4, 3, 2, 1, 0), {1: right, 2: "cleft", 3: left, 4: "Left only"}).merge_sides()
     assert atlas.names == {1: merged, 2: "cleft", 4: "Left only"}
-    assert voxels(atlas.image).ravel().tolist() == [1, 2, 1, 4, 0]
+    assert voxels(atlas.image).ravel().tolist() == [4, 1, 2, 1, 0]
 
 
 def test_a_misspelt_side_is_named_and_not_guessed():

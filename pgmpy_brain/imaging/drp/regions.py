@@ -2,14 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from nibabel.affines import apply_affine
+from nibabel.affines import apply_affine, from_matvec
 
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.drp.criterion import Criterion
 from pgmpy_brain.imaging.drp.search import Partition
 from pgmpy_brain.imaging.drp.tree import Box, Tree
-from pgmpy_brain.imaging.images import corners, resample, voxels
+from pgmpy_brain.imaging.images import as_image, corners
 
 _PLACE = ["x", "y", "z", "x_min", "x_max", "y_min", "y_max", "z_min", "z_max"]
 
@@ -56,8 +56,7 @@ def numbered(table: pd.DataFrame) -> pd.DataFrame:
 
 def places(tree: Tree, cuboids: np.ndarray, atlas: Atlas | None) -> pd.DataFrame:
     """Give each cuboid's depth and voxels, their centre and its outer faces in mm, and its commonest atlas label."""
-    labels = None if atlas is None else voxels(resample(atlas.image, tree.mask_image))
-    if labels is not None and not labels[tree.mask].any():
+    if atlas is not None and atlas.regions_in(tree.mask_image).empty:
         raise InputError("The atlas has no region inside the mask. Check that it is in the space of the maps.")
     rows, names, shares = [], [], []
     for cuboid in cuboids:
@@ -65,11 +64,10 @@ def places(tree: Tree, cuboids: np.ndarray, atlas: Atlas | None) -> pd.DataFrame
         inside, origin = tree.mask[box], np.array([side.start for side in box])
         faces = apply_affine(tree.affine, origin - 0.5 + corners(tuple(size + 1 for size in inside.shape)))
         rows.append([*_centre(tree, box), *np.column_stack([faces.min(axis=0), faces.max(axis=0)]).ravel()])
-        if atlas is not None and labels is not None:
-            values, counts = np.unique(labels[box][inside], return_counts=True)
-            counts[values == 0] = 0
-            names.append(atlas.names.get(int(values[counts.argmax()])))
-            shares.append(counts.max() / inside.sum())
+        if atlas is not None:
+            found = atlas.regions_in(as_image(inside, tree.affine @ from_matvec(np.eye(3), origin)))["share"]
+            names.append(next(iter(found.index), None))
+            shares.append(next(iter(found), 0.0))
     table = pd.DataFrame(rows, columns=_PLACE, dtype=float)
     table.insert(0, "depth", tree.depth[cuboids])
     table.insert(1, "n_voxels", tree.n_voxels[cuboids])
