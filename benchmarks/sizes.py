@@ -6,7 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +93,26 @@ def continuous() -> Row:
     return Row("`blanket_posterior`, 150 continuous regions, up to 3 parents", duration(taken), "< 1 s", taken < 1)
 
 
+def wide_file(folder: Path) -> Row:
+    path, readers = folder / "wide.csv", {"pandas": pd.read_csv, "ours": read_table}
+    volumes = np.random.default_rng(0).normal(5000, 900, (6000, 900)).round(1)
+    pd.DataFrame(volumes, pd.Index([f"sub-{k}" for k in range(6000)], name="ID")).add_prefix("R").to_csv(path)
+    taken, peaks = {name: seconds(partial(read, path)) for name, read in readers.items()}, {}
+    for name, read in readers.items():
+        tracemalloc.start()
+        read(path)
+        peaks[name] = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
+    return Row(
+        "`read_table`, 6,000 rows x 900 columns",
+        cost(taken["ours"], peaks["ours"]),
+        "≤ 3x the time and memory",
+        taken["ours"] <= 3 * taken["pandas"] and peaks["ours"] <= 3 * peaks["pandas"],
+        f"`pandas.read_csv`: {cost(taken['pandas'], peaks['pandas'])}",
+        taken["pandas"] / taken["ours"],
+    )
+
+
 def largest(folder: Path) -> Row:
     study = simulate.study("d", 10_000, 400, seed=20_000)
     study.table.to_csv(folder / "large.csv", index=False)
@@ -116,6 +138,7 @@ def run(quick: bool) -> Iterator[Row]:
         yield from timings(times)
         yield from side_by_side([{"`pgmpy-brain table`": cost(*run)} for run in commands])
         yield continuous()
+        yield wide_file(folder)
         yield from start_up(folder)
         if not quick:
             yield largest(folder)

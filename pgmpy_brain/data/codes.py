@@ -11,7 +11,7 @@ from pgmpy_brain.exceptions import InputError, check_known, listing
 
 type Codes = str | float | Iterable[str | float]
 # One digit over and over, or nines with another last digit: 9, 88, 777, 998, 999.9.
-_CODE = re.compile(r"-?(9|77|88|([1-9])\2{2,}|9+[5-8])(\.9+)?")
+_CODE = re.compile(r"-?(9|77|88|99|([1-9])\2{2,}|9+[5-8])(\.9+)?")
 
 
 def check_missing_codes(table: pd.DataFrame, not_missing: Codes = ()) -> None:
@@ -73,13 +73,15 @@ def _far_codes(cells: np.ndarray) -> list[float]:
         high -= 1
     while high - low > 1 and _CODE.fullmatch(f"{values[low]:.15g}"):
         low += 1
-    for cut in range(min(high, len(values) - 1), len(values)) if len(values) > 1 else ():
+    codes = []
+    for cut in range(min(high, len(values) - 1), len(values)):
         if cut > low and _is_far(values[cut], counts[cut], values[low:cut], counts[low:cut]):
-            return values[cut:].tolist()
+            codes += values[cut:].tolist()
+            break
     for cut in range(max(low, 1), 0, -1):
         if cut < high and _is_far(values[cut - 1], counts[cut - 1], values[cut:high], counts[cut:high]):
-            return values[:cut].tolist()
-    return []
+            return values[:cut].tolist() + codes
+    return codes
 
 
 def _is_far(value: float, count: int, others: np.ndarray, counts: np.ndarray) -> bool:

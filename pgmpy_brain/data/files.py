@@ -6,15 +6,15 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
 
 from pgmpy_brain.data.cells import MISSING, decimal_marks, is_numeral
-from pgmpy_brain.data.columns import UNNAMED, is_id_name, is_number
+from pgmpy_brain.data.columns import UNNAMED, is_number
 from pgmpy_brain.data.identifiers import may_name_an_id
 from pgmpy_brain.data.writing import unguarded
 from pgmpy_brain.exceptions import InputError, check_known, listing
@@ -64,11 +64,18 @@ def _delimiter(lines: list[str]) -> str:
     return " " if evenly and max(evenly.values()) > max(having[mark], len(lines) / 2) else mark
 
 
-def _rows(file: TextIO, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the rows that are not blank, numbered from 1."""
+def _rows(file: TextIO, delimiter: str, header: Sequence[str] = ()) -> Iterator[tuple[int, list[str]]]:
+    """Yield the rows that are not blank, numbered from 1. To save time, those that plainly fit ``header`` are empty."""
     file.seek(0)
-    rows = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True)
-    return ((number, row) for number, row in enumerate(rows, 1) if any(map(str.strip, row)))
+    can_count = header and all(header) and delimiter != " "
+    for number, line in enumerate(file, 1):
+        is_plain = can_count and (line[0].isalnum() or line[0] == "-") and '"' not in line and header[-1] not in line
+        if is_plain and line.count(delimiter) == len(header) - 1:
+            yield number, []
+            continue
+        row = next(csv.reader(chain([line], file), delimiter=delimiter, skipinitialspace=True, strict=True))
+        if any(map(str.strip, row)):
+            yield number, row
 
 
 def _read(file: TextIO, delimiter: str, id_column: str | int | None) -> pd.DataFrame:
@@ -76,7 +83,7 @@ def _read(file: TextIO, delimiter: str, id_column: str | int | None) -> pd.DataF
     start = _header_row(first)
     below = [row for number, row in first.items() if number > start]
     header = ["", *first[start]] if _has_row_names(first[start], below) else first[start]
-    names, numbers = _check_rows(((n, row) for n, row in _rows(file, delimiter) if n > start), header)
+    names, numbers = _check_rows(((n, row) for n, row in _rows(file, delimiter, header) if n > start), header)
 
     # The fast parser reads the columns that are regular under one decimal mark, and leaves the rest as text.
     cells = {cell for row in below for cell in row} if delimiter != "," else set()
@@ -142,10 +149,12 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
 
 def _has_row_names(header: list[str], below: list[list[str]]) -> bool:
     """Recognise R's ``write.table``, whose header has no cell above the row numbers."""
-    if not all(len(row) == len(header) + 1 and row[0].isdigit() and row[-1] for row in below):
+    if not all(len(row) == len(header) + 1 and row[0].isdecimal() and row[-1] for row in below):
         return False
-    # A header that only lacks its last name has its IDs above the first column, and a measurement beside them.
-    return not is_id_name(header[0]) or not any(is_numeral(row[1]) for row in below)
+    # Any other long row is a mistake, so the numbers must count up or stand beside codes, and those must be IDs.
+    numbers, ids = [int(row[0]) for row in below], {row[1] for row in below}
+    counts_up = numbers == [*range(1, len(below) + 1)] and all(map(str.isdigit, ids))
+    return len(ids) == len(below) and (counts_up or not any(map(is_numeral, ids)))
 
 
 def _check_rows(rows: Iterator[tuple[int, list[str]]], header: list[str]) -> tuple[dict[int, str], list[int]]:
@@ -156,6 +165,9 @@ def _check_rows(rows: Iterator[tuple[int, list[str]]], header: list[str]) -> tup
     first, last, numbers = min(names), max(names), []
     unnamed = [place for place in range(last) if place not in names]
     for number, row in rows:
+        numbers.append(number)
+        if not row:
+            continue
         if len(row) <= last:
             raise InputError(
                 f"Row {number} has fewer cells than the header. Complete it, or remove it if it is a note."
@@ -169,5 +181,4 @@ def _check_rows(rows: Iterator[tuple[int, list[str]]], header: list[str]) -> tup
                 )
         if all(row[place].strip() == header[place] for place in range(first, last + 1)):
             raise InputError(f"Row {number} repeats the header. Remove it.")
-        numbers.append(number)
     return dict(sorted(names.items())), numbers

@@ -1,9 +1,8 @@
 """Which column holds the subject IDs, and whether each row is another person."""
 
 import re
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterator
 
-import numpy as np
 import pandas as pd
 
 from pgmpy_brain.data.columns import UNNAMED, is_date, is_id_name, is_number, is_serial, mostly_numbers
@@ -11,6 +10,7 @@ from pgmpy_brain.exceptions import InputError, listing
 
 _ENDS_AS_ID = re.compile(r"[A-Z]{1,2}ID|.*[a-z]ID|(?i:.*[ _.-](id|no|nr)|mrn|eid)")
 _SUMMARY_ROW = re.compile("(grand )?total:?|sum|mean|average|median|sd|std", re.IGNORECASE)
+_LEADING = 20  # Bare numbers are tried as IDs only among so many first columns, as a table may have thousands.
 _ONE_ROW_EACH = "Keep one row for each subject, as --where 'visit==1' would"
 
 
@@ -45,8 +45,8 @@ def unique_ids(table: pd.DataFrame) -> list[Hashable]:
     """Give the columns that look like IDs and differ in every row."""
     return [
         name
-        for place, (name, column) in enumerate(table.items())
-        if (_looks_like_id(column) or (_is_whole(column) and (place == 0 or is_serial(column))))
+        for place, name, column in _candidates(table)
+        if (_looks_like_id(column) or (is_number(column) and (place == 0 or is_serial(column))))
         and column.nunique() == len(column)
         and not holds_row_numbers(column)
     ]
@@ -74,8 +74,8 @@ def check_ids(ids: pd.Series) -> None:
 def note_on_repeats(table: pd.DataFrame, identified: bool, variables: Collection[Hashable]) -> list[str]:
     """Name a column that looks like a person's ID and repeats, or refuse it if nothing else tells the rows apart."""
     notes = []
-    for place, (name, column) in enumerate(table.items()):
-        if name in variables or column.count() < 0.9 * len(column) or not _could_label(column):
+    for place, name, column in _candidates(table):
+        if name in variables or column.count() < 0.9 * len(column):
             continue
         repeated = column[column.duplicated() & column.notna()].unique()
         if len(repeated) and _has_many_values(column) and (_looks_like_id(column) or _has_visits(table, place)):
@@ -92,12 +92,13 @@ def note_on_repeats(table: pd.DataFrame, identified: bool, variables: Collection
     return notes
 
 
-def _is_whole(column: pd.Series) -> bool:
-    return is_number(column) and bool((np.nan_to_num(column.to_numpy(float, na_value=0)) % 1 == 0).all())
-
-
-def _could_label(column: pd.Series) -> bool:
-    return _is_whole(column) if is_number(column) else not is_date(column)
+def _candidates(table: pd.DataFrame) -> Iterator[tuple[int, Hashable, pd.Series]]:
+    """Yield the place, name and cells of the columns that could label people: whole numbers, and text but for dates."""
+    for place, (name, dtype) in enumerate(table.dtypes.items()):
+        if place < _LEADING or may_name_an_id(name) or not pd.api.types.is_numeric_dtype(dtype):
+            column = table[name]
+            if (column.dropna() % 1 == 0).all() if is_number(column) else not is_date(column):
+                yield place, name, column
 
 
 def _has_many_values(column: pd.Series) -> bool:
@@ -109,9 +110,13 @@ def _has_many_values(column: pd.Series) -> bool:
 def _looks_like_id(column: pd.Series) -> bool:
     """Say whether a column has many values, and is named as an ID or holds codes such as P017."""
     named = may_name_an_id(column.name)
-    if (is_number(column) and not named) or not _could_label(column) or not _has_many_values(column):
+    if (is_number(column) and not named) or not _has_many_values(column):
         return False
-    values = column.dropna()
+    values, counts = column.dropna(), column.value_counts()
+    if counts.max() > 2 * counts.median() + (
+        len(counts) > 12
+    ):  # Sites differ in size more than people do in their visits.
+        return False
     return named or (values.astype(str).str.fullmatch(r"(\S+ )?\S*\d\S*").all() and not mostly_numbers(values))
 
 
@@ -121,12 +126,13 @@ def _has_visits(table: pd.DataFrame, place: int) -> bool:
     counts = column.value_counts()
     if len(counts) > 12 and counts[counts > 1].value_counts().max() >= 0.9 * len(counts):
         return True
-    if place > 2:  # IDs lead a table, and trying every pair of columns would take long.
+    if place > 2:  # Trying every pair of columns would take long.
         return False
     pairs = (counts * (counts - 1) // 2).sum()
-    for _, visit in table.items():
-        shares = visit.value_counts(normalize=True)
-        unlikely = 1 < len(shares) <= 12 and (1 - (shares**2).sum()) ** pairs < 1e-3 / table.shape[1]
-        if unlikely and not pd.MultiIndex.from_arrays([column, visit]).has_duplicates:
+    for _, _, visit in _candidates(table):
+        if not counts.max() <= visit.nunique() <= 12:
+            continue
+        by_chance = (1 - (visit.value_counts(normalize=True) ** 2).sum()) ** pairs
+        if by_chance < 1e-4 and not pd.MultiIndex.from_arrays([column, visit]).has_duplicates:
             return True
     return False

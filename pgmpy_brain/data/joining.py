@@ -10,6 +10,7 @@ from pgmpy_brain.exceptions import InputError, listing, warn
 
 NO_ROW, NO_IMAGE = "no row in the table", "no image"
 _BIDS_LABEL = re.compile(r"sub-([A-Za-z0-9]+)")
+_EXTENSION = re.compile(r"\.((nii|img|hdr)(\.gz)?|mg[hz]|voi)$", re.IGNORECASE)
 _PADDING = re.compile(r"(?<!\d)0+(?=\d)")
 _WORD_END = re.compile(r"(?<=[^\W_])(?![^\W_])|(?<=\d)(?=[^\W\d_]{3})")  # In P01lesion, but not in P01b.
 
@@ -37,7 +38,7 @@ def join_subjects[Item](
             f"The table has no column of subject IDs. Call it participant_id or name it with --id{remedy}."
         )
 
-    ids = {str(subject): subject for subject in table.index}
+    ids = _by_text(table.index)
     found = _ids_in([str(name) for name in images], ids)
     _check_zeros([str(name) for name in images], ids, found)
     named: dict[Hashable, Hashable] = {}
@@ -58,6 +59,16 @@ def join_subjects[Item](
     }
     joined = {subject: images[named[subject]] for subject in table.index if subject in named}
     return joined, {reason: subjects for reason, subjects in left_out.items() if subjects}
+
+
+def _by_text(subjects: pd.Index) -> dict[str, Hashable]:
+    """Key IDs by the text to look for. That of a file's name has no extension, and as few folders as tell it apart."""
+    paths = [str(int(one)) if isinstance(one, float) and one.is_integer() else str(one) for one in subjects]
+    parts = [re.split(r"[/\\]", _EXTENSION.sub("", path)) if _EXTENSION.search(path) else [path] for path in paths]
+    for depth in range(1, max(map(len, parts), default=0) + 1):
+        if len(ids := {"/".join(part[-depth:]): one for part, one in zip(parts, subjects, strict=True)}) == len(parts):
+            return ids
+    return dict(zip(paths, subjects, strict=True))
 
 
 def _check_zeros(names: list[str], ids: Mapping[str, Hashable], found: Mapping[str, str]) -> None:
@@ -89,11 +100,15 @@ def _ids_in(names: Iterable[str], ids: Mapping[str, Hashable]) -> dict[str, str]
     places: dict[tuple[int, str], dict[str, str]] = defaultdict(dict)
     for name in names:
         label = _BIDS_LABEL.search(name)
-        if name in ids:
-            found[name] = name
+        if (stem := name if name in ids else _EXTENSION.sub("", name)) in ids:
+            found[name] = stem
         elif label:
             # The longest wins, since an ID may go on to name the session.
-            whole = [subject for start, subject in _occurrences(name, ids) if start in (label.start(), label.start(1))]
+            whole = [
+                subject
+                for start, subject in _occurrences(name, ids)
+                if start <= label.start(1) and start + len(subject) >= label.end() and not 0 < start - label.start() < 4
+            ]
             if whole:
                 found[name] = max(whole, key=len)
         else:
@@ -103,14 +118,30 @@ def _ids_in(names: Iterable[str], ids: Mapping[str, Hashable]) -> dict[str, str]
     if not places:
         return found
     # The 1 of T1 or of run-1 is an ID too, but only where the IDs really stand do they differ from name to name.
-    best, *others = sorted(places.values(), key=lambda at: (len(set(at.values())), sum(map(len, at.values()))))[::-1]
+    ranked = sorted(places, key=lambda at: (len(set(places[at].values())), sum(map(len, places[at].values()))))[::-1]
+    (n_words, prefix), best, others = ranked[0], places[ranked[0]], [places[at] for at in ranked[1:]]
     for other in others:
         disputed = [name for name in best if other.get(name, best[name]) not in best[name]]
         if disputed and len(set(other.values())) == len(set(best.values())):
             name = disputed[0]
             raise InputError(f"{name!r} could be subject {best[name]!r} or {other[name]!r}. Rename the files.")
-    # Beside names that need no guessing, a lone match is more likely a template than a subject.
-    return found | best if len(best) > 1 or not found else found
+    if found and len(best) == 1:  # Beside names that need no guessing, a lone match may be a template.
+        n_words, prefix, best = 0, "", {}
+    for at in ranked:
+        if at[0] == n_words:
+            best = {name: one for name, one in places[at].items() if _same_but_for_steps(prefix, at[1], one)} | best
+    return found | best
+
+
+def _same_but_for_steps(prefix: str, other: str, subject: str) -> bool:
+    """Say whether two prefixes differ only by the small letters that steps of processing add, as bws and bwsr do.
+
+    Before a bare number, letters may name a group instead (p1 and c1), so one prefix must then hold the other.
+    """
+    shorter, longer = sorted((prefix, other), key=len)
+    if re.sub("[a-z]", "", shorter) != re.sub("[a-z]", "", longer):
+        return False
+    return not subject[0].isdigit() or bool(shorter and re.search(".*".join(map(re.escape, shorter)), longer))
 
 
 def _occurrences(name: str, ids: Mapping[str, Hashable]) -> Iterator[tuple[int, str]]:

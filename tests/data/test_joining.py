@@ -76,3 +76,36 @@ def test_ids_that_lost_their_zeros_are_pointed_out(pattern):
     with pytest.warns(BrainWarning, match="^2 names .* leading zeros"):
         joined, _ = join([pattern.format(number) for number in range(98, 121)], [*map(str, range(98, 121))])
     assert list(joined) == [*map(str, range(100, 121))]
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["1", "2", "12"], ["1.voi", "2.voi", "12.voi"]),
+        (["wP1_lesion", "wP2_lesion"], ["P1_lesion.nii.gz", "P2_lesion.NII"]),
+        (["a", "b"], ["C:\\study\\a.nii", "C:\\study\\b.nii"]),
+        (["a/mask", "b/mask"], ["data/a/mask.nii", "data/b/mask.nii"]),
+        (["a.nii", "b.nii"], ["a", "b"]),
+        (["bwsrsub-1_lesion", "bwssub-2_lesion"], ["bwsrsub-1_lesion.nii.gz", "bwssub-2_lesion.nii.gz"]),
+        (["bws1", "bwsr2", "bwsr12", "bws21"], ["1", "2", "12", "21"]),
+        (["bwsM2001_T2", "bwsrM2002_T2", "bwsrM2003_T2"], ["2001", "2002", "2003"]),
+        (["wP01", "sP02", "P03_x", "bwsrP04"], ["P01", "P02", "P03", "P04"]),
+        (["P01", "P02", "wP03"], ["P01", "P02", "P03"]),
+        (["sub-3pilot_lesion", "sub-3_lesion"], ["sub-3pilot", "sub-3"]),
+        (["sub-3_lesion", "sub-4_lesion"], [3.0, 4.0]),
+    ],
+)
+def test_each_file_finds_its_own_row(names, ids):
+    assert join(names[::-1], ids) == (dict(zip(ids, names, strict=True)), {})
+
+
+@pytest.mark.parametrize(
+    ("names", "ids"),
+    [
+        (["sub-1_lesion", "sub-2_lesion", "sub-3pilot_lesion"], ["sub-1", "sub-2", "sub-3"]),
+        (["sub-1_lesion", "sub-2_lesion", "sub-3pilot_lesion"], ["1", "2", "3"]),
+        (["p1", "p2", "c3"], ["1", "2", "3"]),
+    ],
+)
+def test_a_longer_label_or_another_group_is_another_subject(names, ids):
+    assert join(names, ids)[1] == {"no row in the table": names[2:], "no image": ids[2:]}

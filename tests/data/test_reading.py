@@ -35,6 +35,13 @@ def read(tmp_path, text, encoding="utf-8", **options):
         "Stroke study, 2020\nexported, checked\n" + CLEAN.replace(",", ";"),
         "Stroke study,,,\n" + CLEAN,
         CLEAN.removeprefix("ID"),
+        CLEAN.replace(",", " "),
+        CLEAN.replace(",", "   ").replace("\n", " \n  "),
+        CLEAN.replace(",", " ").replace(".", ","),
+        CLEAN.replace("\n", "\r"),
+        "# made by hand, on Monday, at noon, by me\n" + CLEAN,
+        ",ID,load,state,score\n3,004,0.5,none,3\n1,010,0.25,severe,NA\n7,1,0,none,12\n",
+        '"ID" "load" "state" "score"\n"1" "004" 0.5 "none" 3\n"2" "010" 0.25 "severe" NA\n"3" "1" 0 "none" 12\n',
     ],
 )
 def test_a_file_as_users_save_it_reads_as_the_clean_one(tmp_path, text):
@@ -48,6 +55,27 @@ def test_a_workbook_with_a_title(tmp_path):
         EXPECTED.to_excel(book, sheet_name="old")
     with pytest.raises(InputError, match="Several sheets"):
         read_table(tmp_path / "study.xlsx")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "study.xlsx", sheet="old"), EXPECTED)
+    with pytest.raises(InputError, match=r"no sheet 'olt'. Did you mean 'old'"):
+        read_table(tmp_path / "study.xlsx", sheet="olt")
+
+
+def test_a_design_file_of_mricron(tmp_path):
+    lines = ["#Version:0", "#Covary Volume\t0", "#CritPct\t16", "ImageName\tnaming", "1.voi\t2.5", "n 2.voi\t4"]
+    (tmp_path / "design.val").write_text("\r\n".join(lines))
+    assert read_table(tmp_path / "design.val")["naming"].to_dict() == {"1.voi": 2.5, "n 2.voi": 4}
+
+
+@pytest.mark.parametrize("header", ["0,1,2", "ID,7,9", "#,a,b", "who,0.1,0.2"])
+def test_a_header_may_hold_numbers(tmp_path, header):
+    assert len(read(tmp_path, f"{header}\n1,5,6\n2,7,8\n")) == 2
+
+
+def test_cells_far_down_a_long_file_are_read_like_the_first(tmp_path):
+    rows = [f"s{k};{k},5;TRUE;x" for k in range(300)]
+    table = read(tmp_path, "\n".join(["ID;a;b;note", 'first;1;TRUE;"two\n\nlines"', *rows, "", "last;1.234,5;FALSE;"]))
+    assert table["a"].tolist() == [1, *(k + 0.5 for k in range(300)), 1234.5]
+    assert table["b"].unique().tolist() == ["TRUE", "FALSE"]
 
 
 @pytest.mark.parametrize(
@@ -65,6 +93,9 @@ def test_a_workbook_with_a_title(tmp_path):
         ('a,b\n"1,234",1\n987,2\n', "'1,234' could be a decimal or a thousand"),
         (CLEAN + "Total,0.75,,15\n", "Row 5 .*no subject"),
         ("", "no header with rows"),
+        (CLEAN.partition("\n")[2], "no header: row 1"),
+        ("sub-1 3.5 4\nsub-2 2 7\nsub-3 1 1\n", "no header: row 1"),
+        (CLEAN.replace(",score", ""), "Row 2 has a cell in column 4"),
     ],
 )
 def test_what_is_ambiguous_is_named(tmp_path, text, message):
