@@ -9,15 +9,14 @@ from pathlib import Path
 from nibabel.spatialimages import SpatialImage
 
 from pgmpy_brain.exceptions import InputError, listing
-from pgmpy_brain.imaging.images import describe
 
 # The spaces of one person's own scans, as BIDS and its pipelines call them.
 _NATIVE = {"t1w", "t2w", "flair", "dwi", "anat", "orig", "native", "fsnative", "individual", "scanner"}
 
 
 def _file_names(sources: Iterable[object]) -> list[str]:
-    named = (source for source in sources if isinstance(source, str | os.PathLike | SpatialImage))
-    return [Path(describe(source)).name for source in named]
+    paths = (source.get_filename() if isinstance(source, SpatialImage) else source for source in sources)
+    return [Path(path).name for path in paths if isinstance(path, str | os.PathLike)]
 
 
 def _entity(key: str, name: str) -> str:

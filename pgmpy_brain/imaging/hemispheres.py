@@ -34,7 +34,7 @@ def check_hemispheres(layer: Layer, names: Sequence[str], source: str) -> bool:
             return False
         midline = np.float64(0)
     lean = sides * layer.totals(rows, np.sign(x - midline)) / sizes
-    right = np.count_nonzero(lean > 2 * _MOSTLY - 1)
+    right = int(np.count_nonzero(lean > 2 * _MOSTLY - 1))
     wrong = [name for name, own in zip(names, lean, strict=True) if own < 1 - 2 * _MOSTLY]
     # Up to one swapped pair is a slip in the table, and so are a few among many.
     if len(wrong) > min(right, max(2, right / 4)):

@@ -20,6 +20,7 @@ from nibabel.spatialimages import HeaderDataError, SpatialImage
 from scipy import ndimage
 
 from pgmpy_brain.exceptions import InputError, warn
+from pgmpy_brain.imaging.numbering import coding
 
 MAX_VOXELS = 2**29  # A whole head at 0.3 mm.
 _ROUNDING = 0.01  # In voxels: grids that are closer than this are the same.
@@ -277,22 +278,43 @@ def resample(image: SpatialImage, like: SpatialImage, linear: bool = False, fill
 def lesion_mask(image: SpatialImage) -> np.ndarray:
     """Say which voxels of a loaded mask are lesioned. Each file is judged on its own, and NaN is not lesioned.
 
-    With one positive value, or only whole numbers up to 10 (numbered lesions), every positive voxel is lesioned.
-    Otherwise the edges are interpolated, and a voxel is lesioned from half of the full value: 1 if the file's largest
-    is at most 1.5, 255 if it is within half of that, and else the largest itself.
+    With one positive value, or numbered lesions, every positive voxel is lesioned. With interpolated edges, a voxel
+    is lesioned from half of the full value: 1 if the file's largest is at most 1.5, 255 if it is within half of that,
+    and else the largest itself. A mask that could be either is refused.
     """
     values = voxels(image)
     if values.dtype == np.uint8 and values.max() <= 1:
         return values.view(bool)
-    lesioned = values > 0
+    return _lesioned(values, image.extra.get("step", 0), describe(image))
+
+
+def _lesioned(values: np.ndarray, step: float, name: str) -> np.ndarray:
+    lesioned = values > (0.51 * step if step else 0)  # Scaled integers hold a 0 only to within half a step.
     positive = values.ravel("K")[lesioned.ravel("K")]
     if not positive.size or (top := float(positive.max())) == positive.min():
         return lesioned
-    if top <= 10 and (positive == np.round(positive)).all():
-        return lesioned
     if math.isinf(top):
-        raise InputError(f"{describe(image)} holds infinite values, which no lesion mask does. Mend or remove it.")
+        raise InputError(f"{name} holds infinite values, which no lesion mask does. Mend or remove it.")
+    # No interpolation leaves such a gap, so the largest value is a stray one and says nothing of the scale.
+    if top >= 254.5 and positive[positive < top].max() < 0.2 * top:
+        return (values == top) | _lesioned(np.where(values < top, values, 0), step, name)
+    whole = top > 1.5 and np.abs(positive - np.round(positive)).max() <= max(0.51 * step, 1e-3)
+    if whole and top < 10.5:
+        return values > 0.5
     full = 1 if top <= 1.5 else 255 if 127.5 < top < 382.5 else top
+    if whole or step or (top > 1.5 and len(np.unique(positive[:: 1 + len(positive) // 1000])) <= 100):
+        lesioned = values > 0.5 if whole and step < 0.5 else lesioned
+        if np.count_nonzero(lesioned) == np.count_nonzero(values >= full / 2):
+            return lesioned
+        found = coding(np.where(lesioned, values, 0))
+        if top > 1.5 and found == "numbered":
+            return lesioned
+        # Up to 1, plateaus could be probabilities as well as scaled numbers, and anything else is a probability.
+        if found == "numbered" or (found is None and whole):
+            raise InputError(
+                f"{name} holds values up to {top:g} that could be numbered lesions or an interpolated edge. "
+                "Save it as 0 and 1: every positive voxel if they are numbered, or else from half the full value."
+            )
     if np.count_nonzero((positive > 0.1 * full) & (positive < 0.9 * full)) > 0.1 * values.size:
-        warn(f"{describe(image)} looks like a scan or a label image, not a lesion mask. It was cut at {full / 2:g}.")
+        warn(f"{name} looks like a scan or a label image, not a lesion mask. It was cut at {full / 2:g}.")
     return values >= full / 2

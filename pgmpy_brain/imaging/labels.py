@@ -138,6 +138,12 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
 
 
+def _without_codes(cells: list[str]) -> list[str]:
+    """Drop the numbers between a value and its name. NiiStat's aalcat.txt has them on only some lines."""
+    first = next((place for place, cell in enumerate(cells) if place and cell and not _NUMBER.fullmatch(cell)), 1)
+    return [cells[0], *cells[first:]]
+
+
 def _plain_rows(lines: dict[int, str]) -> list[Row]:
     """Read lines that start with their value, as NiiStat, MRIcron, FreeSurfer and ITK-SNAP write them."""
     starts = [re.match(r'"?[\d.]*"? *([|,;]?)', line) for line in lines.values()]
@@ -145,13 +151,18 @@ def _plain_rows(lines: dict[int, str]) -> list[Row]:
     if all(_TABBED.match(line) for line in lines.values()):
         delimiter = "\t"
     if delimiter:
-        rows = {place: [*_cells(line, delimiter), ""] for place, line in lines.items()}
+        rows = {place: [*_without_codes(_cells(line, delimiter)), ""] for place, line in lines.items()}
         short, long = ([row[column] for row in rows.values() if len(row) > column] for column in (1, 2))
         # NiiStat has an abbreviation, then a long name.
         spelled_out = delimiter in "|\t" and len(set(short)) < len(set(long)) and len(long) == len(rows)
         spelled_out &= all(name and not _NUMBER.fullmatch(name) for name in long)
         return [(place, row[0], row[2 if spelled_out else 1]) for place, row in rows.items()]
     words = {place: line.split() for place, line in lines.items()}
+    # Numbers before the name on every line are codes, unless the names need them: "1 44 left", "2 45 left".
+    bare = {place: _without_codes(row) for place, row in words.items()}
+    distinct = len({tuple(row[1:]) for row in bare.values()})
+    if all(len(bare[place]) < len(row) or row[0] == "0" for place, row in words.items()) and distinct > len(words) / 2:
+        words = bare
     # Numbers that end every line are colours or codes. One that ends only some lines is part of their names.
     n_codes = 0
     while all(len(row) > n_codes + 2 and _NUMBER.fullmatch(row[-1 - n_codes]) for row in words.values()):

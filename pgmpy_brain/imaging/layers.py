@@ -81,7 +81,9 @@ def volume_layer(series: Any) -> Layer:
     rows[rows > 0] = np.arange(1, n_rows + 1)
     starts = np.cumsum([0, *map(len, places)], dtype=np.int32)
     weights = sparse.csc_array((data.clip(max=1), rows[place], starts), shape=(n_rows + 1, len(places)))
-    return Layer(as_image(rows.reshape(image.shape, order="F"), image.affine, name), weights.tocsr())
+    numbered = as_image(rows.reshape(image.shape, order="F"), image.affine, name)
+    numbered.extra["no_origin"] = image.extra["no_origin"]
+    return Layer(numbered, weights.tocsr())
 
 
 def common_grid(layers: Sequence[Layer]) -> nib.Nifti1Image:

@@ -126,6 +126,8 @@ def test_the_mask_rule(values, expected):
 
 def test_a_scan_given_as_a_mask_is_named():
     with pytest.warns(BrainWarning, match="T1 looks like a scan"):
+        lesion_mask(as_image(VALUES + 0.5, AFFINE, "T1"))
+    with pytest.raises(InputError, match="T1 holds values up to 199"):
         lesion_mask(as_image(VALUES, AFFINE, "T1"))
 
 
