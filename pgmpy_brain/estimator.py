@@ -127,6 +127,7 @@ class BlanketEstimator(BaseEstimator):
         self.causal_graph_ = reported_dag(names, posteriors, graph)
         self.adjacency_matrix_ = nx.to_pandas_adjacency(self.causal_graph_, weight=None, dtype=int)
         self._network: Any = None
+        self._loaded_files: dict[str, bytes] = {}  # of the folder that these results came from
 
     @property
     def network_(self) -> Any:

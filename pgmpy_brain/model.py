@@ -16,9 +16,10 @@ from pgmpy_brain.checks.stability import stability
 from pgmpy_brain.checks.thresholds import threshold_sweep
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import check_known
-from pgmpy_brain.results.folder import staged
-from pgmpy_brain.results.results import write_results
-from pgmpy_brain.results.saved_model import read_model
+from pgmpy_brain.results.files import save, save_again
+from pgmpy_brain.results.findings import Findings
+from pgmpy_brain.results.folder import read_folder
+from pgmpy_brain.results.saved_model import FILE_NAME, read_model
 
 
 class BrainBehaviorModel(BlanketEstimator):
@@ -96,12 +97,14 @@ class BrainBehaviorModel(BlanketEstimator):
     def save(self, out: str | PathLike[str]) -> None:
         """Write the results, the model and report.html into a folder. If that fails, what it held is left whole.
 
-        model.json holds the analysed table with its subject IDs: share it only where you may share the data.
+        model.json holds the analysed table with its subject IDs: share it only where you may share the data. A model
+        that was loaded writes its whole folder again, with the checks and maps.
         """
         check_is_fitted(self)
-        with staged(out) as folder:
-            write_results(self, folder, {})
-            report.write_report(folder, self, {})
+        if self._loaded_files:
+            save_again(self._loaded_files, out)
+        else:
+            save(Findings(model=self), out)
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
@@ -116,11 +119,13 @@ class BrainBehaviorModel(BlanketEstimator):
         ...     BrainBehaviorModel.load(folder).markov_blankets_
         {'Fa': {'R1'}, 'Fb': {'R2'}}
         """
+        files = read_folder(Path(folder))
         parameters, results = read_model(Path(folder))
         check_known(parameters, cls().get_params(), f"setting, as saved in {folder}, named")
         model = cls(**parameters)
         model.__dict__.update(results)
         model._derive()
+        model._loaded_files = files if FILE_NAME in files else {}
         return model
 
     def _repr_html_(self) -> str:

@@ -11,12 +11,26 @@ from pgmpy_brain.cli.demo import demo
 from pgmpy_brain.cli.drp import drp
 from pgmpy_brain.cli.interrupts import interruptible
 from pgmpy_brain.cli.lesions import lesions
+from pgmpy_brain.cli.predict import predict
 from pgmpy_brain.cli.table import table
 from pgmpy_brain.cli.volumes import volumes
 from pgmpy_brain.exceptions import BrainWarning, InputError
 
 
 class _Commands(click.Group):
+    def resolve_command(self, context: click.Context, arguments: list[str]) -> Any:
+        """Refuse an option that is given twice and takes one value, since click would keep only the last."""
+        name, command, arguments = super().resolve_command(context, arguments)
+        if command is not None and not context.resilient_parsing:
+            inner = click.Context(command, context, name)
+            used = command.make_parser(inner).parse_args(list(arguments))[2]
+            for option in used:
+                if isinstance(option, click.Option) and not option.multiple and used.count(option) > 1:
+                    raise click.UsageError(
+                        f"{' / '.join(option.opts + option.secondary_opts)} is given twice. Give it once."
+                    )
+        return name, command, arguments
+
     def invoke(self, context: click.Context) -> Any:
         """Show a user's mistake, or a warning, as one line."""
         atexit.register(gc.freeze)  # Or Python spends up to a second collecting the libraries before it exits.
@@ -33,7 +47,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, table, lesions, volumes, drp],
+    commands=[demo, table, lesions, volumes, drp, predict],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pgmpy-brain")

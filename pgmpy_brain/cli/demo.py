@@ -1,18 +1,18 @@
 """``pgmpy-brain demo``."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from pgmpy_brain.cli.options import out_option, run_options, show
+from pgmpy_brain.cli.lesions import LESION_FILES
+from pgmpy_brain.cli.options import out_option, run, run_options
 
 
 @click.command()
 @run_options
 @out_option
-def demo(out: Path, **settings: Any) -> None:
+def demo(**options: Any) -> None:
     """Analyse simulated lesion masks, offline."""
-    from pgmpy_brain.studies.demo import demo_study
+    from pgmpy_brain.studies.demo import analyze_demo
 
-    show(demo_study(**settings).run(settings, out), out)
+    run(analyze_demo, options, LESION_FILES)

@@ -1,12 +1,20 @@
 """``pgmpy-brain drp``."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from pgmpy_brain.cli.images import in_order_option
-from pgmpy_brain.cli.options import FILE, LEVEL, given, out_option, run_options, show, subject_options, take
+from pgmpy_brain.cli.options import (
+    FILE,
+    LEVEL,
+    MODEL_FILES,
+    atlas_options,
+    in_order_option,
+    out_option,
+    run,
+    run_options,
+    subject_options,
+)
 
 
 @click.command()
@@ -25,8 +33,7 @@ from pgmpy_brain.cli.options import FILE, LEVEL, given, out_option, run_options,
 @click.option("--mask", type=FILE, help="[default: voxels finite in most maps and not constant]")
 @click.option("--background", metavar="IMAGE|outside", help="Subtract each map's mean there, or outside the mask.")
 @click.option("--smoothing-fwhm", type=float, metavar="MM", help="Smooth the maps first.")
-@click.option("--atlas", metavar="IMAGE|NAME", help="Name the cuboids by this atlas.")
-@click.option("--labels", type=FILE, help="The atlas's label table.")
+@atlas_options("Name the cuboids by this atlas.")
 @click.option("--max-depth", type=int, help="How often the brain may be halved.  [default: 4]")
 @click.option("--test", type=click.Choice(["t", "ranksum", "pearson", "chi2", "fisher"]), help="[default: t]")
 @click.option("--target", type=click.Choice(["groups", "continuous"]), help="[default: from the column's values]")
@@ -47,25 +54,13 @@ from pgmpy_brain.cli.options import FILE, LEVEL, given, out_option, run_options,
 @click.option("--region-graph/--no-region-graph", default=None, help="With --network, sample edges between cuboids.")
 @run_options
 @out_option
-def drp(
-    maps: tuple[str, ...], behavior: Path, in_order: bool, network: bool, accuracy: bool, out: Path, **options: Any
-) -> None:
+def drp(**options: Any) -> None:
     """Find the regions that tell groups apart, without an atlas.
 
     MAPS are one image a subject, all in one space: files, a folder, a pattern with *, or a 4D image.
     """
-    validation = {"cv": options.pop("folds"), "n_permutations": options.pop("accuracy_permutations")}
-    if any(validation.values()) and (network or not accuracy):
-        raise click.UsageError("--folds and --accuracy-permutations go with neither --network nor --no-accuracy.")
-    for_model = given({name: options.pop(name) for name in ("damage", "region_graph")})
-    if for_model and not network:
-        raise click.UsageError("--damage and --region-graph apply only with --network.")
-    from pgmpy_brain.studies.drp import maps_study, partitioner, run_drp, run_network
-    from pgmpy_brain.studies.table import Design
+    from pgmpy_brain import analyze_maps
 
-    study = maps_study(maps, behavior, take(options, Design), in_order)
-    estimator = partitioner(given(options), network)
-    if network:
-        show(run_network(study, estimator, for_model, out), out)
-    else:
-        show(run_drp(study, estimator, validation if accuracy else None, out), out)
+    accuracy = "accuracy.tsv predictions.tsv" if options["accuracy"] else ""
+    own = MODEL_FILES if options["network"] else f"mask.nii.gz {accuracy}"
+    run(analyze_maps, options, ["regions.tsv means.tsv labels.nii.gz", own])

@@ -1,14 +1,19 @@
-"""Options that several commands share, and how their values reach the library."""
+"""Options that several commands share, and how a command runs."""
 
-from collections.abc import Callable
-from dataclasses import fields
+from collections.abc import Callable, Iterable
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import click
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
+CACHE = "registered"
+# The names that a run may write, so that a folder which holds a user's file of that name is refused at once.
+COMMON_FILES = "report.html results.json study.json private_subjects.tsv"
+MODEL_FILES = "model.json inclusion.tsv effects.tsv edge_probabilities.tsv cross_prediction.tsv fit.tsv"
 
 
 def together(*options: Callable[..., Any]) -> Callable[..., Any]:
@@ -24,21 +29,37 @@ def together(*options: Callable[..., Any]) -> Callable[..., Any]:
 
 out_option = click.option(
     "--out",
-    type=click.Path(file_okay=False, writable=True, path_type=Path),
+    type=FOLDER,
     default="out",
     show_default=True,
     help="Folder for the results.",
 )
+jobs_option = click.option("--n-jobs", type=click.IntRange(1), help="Cores to use.  [default: all]")
 run_options = together(
     click.option(
         "--seed", type=click.IntRange(0), default=0, show_default=True, help="The same seed, the same result."
     ),
-    click.option("--n-jobs", type=click.IntRange(1), help="Cores to use.  [default: all]"),
+    jobs_option,
+)
+table_options = together(
+    click.option("--id", "id_column", metavar="COLUMN", help="The column of subject IDs, if it has an unusual name."),
+    click.option("--sheet", metavar="NAME", help="The sheet to read from a workbook."),
+    click.option("--missing", multiple=True, metavar="CODE", help="A code for a missing value, such as 999. Repeats."),
+    click.option("--not-missing", multiple=True, metavar="VALUE", help="A value that only looks like one. Repeats."),
 )
 subject_options = together(
-    click.option("--covariate", "covariates", multiple=True, metavar="SPEC", help="A column to adjust for. Repeats."),
+    click.option(
+        "--covariate",
+        "covariates",
+        multiple=True,
+        metavar="SPEC",
+        help="A column to adjust for; 'C(column)' takes it as categories. Repeats.",
+    ),
     click.option("--where", multiple=True, metavar="CONDITION", help="Keep only subjects such as 'Age>=60'. Repeats."),
-    click.option("--id", "id_column", metavar="COLUMN", help="The column of subject IDs, if it has an unusual name."),
+    click.option(
+        "--order", multiple=True, metavar="SPEC", help="States from lowest to highest: 'grade=mild,severe'. Repeats."
+    ),
+    table_options,
 )
 design_options = together(
     click.option(
@@ -51,12 +72,17 @@ design_options = together(
     ),
     subject_options,
     click.option("--regions", multiple=True, metavar="PATTERN", help="A region's name, or a pattern with *. Repeats."),
+    click.option(
+        "--overall",
+        metavar="COLUMN",
+        help="Overall damage, which competes with the regions.  [default: lesion_volume, or the regions' mean]",
+    ),
 )
 model_options = together(
     click.option(
         "--score",
         "scoring_method",
-        type=click.Choice(["k2", "bdeu", "gaussian", "logistic"]),
+        type=click.Choice(["k2", "bdeu", "ranks", "gaussian", "logistic"]),
         help="[default: from the columns' types]",
     ),
     click.option("--prior", type=click.Choice(["sparse", "fair", "uniform"]), help="[default: sparse]"),
@@ -76,17 +102,54 @@ model_options = together(
 )
 
 
-def take[Plan](options: dict[str, Any], kind: type[Plan]) -> Plan:
-    """Make a dataclass of the options that are its fields, and remove those."""
-    names = options.keys() & {field.name for field in fields(kind)}  # type: ignore[arg-type]
-    return kind(**{name: options.pop(name) for name in names})
+in_order_option = click.option(
+    "--in-order", is_flag=True, help="The table's rows follow the order of the images, as for a 4D file; ignore IDs."
+)
+measure_options = together(
+    in_order_option,
+    click.option(
+        "--threshold",
+        multiple=True,
+        metavar="RULE",
+        help="Cut regions into states, as the paper does: at a number, mean, median, 25% or 2sd. "
+        "Repeats, for more states.  [default: no cut]",
+    ),
+    click.option(
+        "--min-subjects",
+        type=click.IntRange(1),
+        help="The damaged, and the spared, subjects that a region needs to be tested.  [default: 5, or a tenth]",
+    ),
+)
+cache_option = click.option(
+    "--cache", type=FOLDER, help=f"Folder for registered scans, from which a later run resumes.  [default: OUT/{CACHE}]"
+)
+registration_options = together(
+    click.option("--template", type=FILE, help="The skull-stripped T1 to register scans to.  [default: MNI152 2009]"),
+    cache_option,
+)
+
+
+def atlas_options(purpose: str) -> Callable[..., Any]:
+    """Give --atlas and --labels."""
+    return together(
+        click.option("--atlas", multiple=True, metavar="IMAGE|NAME", help=f"{purpose} Repeats."),
+        click.option("--labels", multiple=True, type=FILE, help="The table that names the label values. Repeats."),
+    )
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Keep the options that have a value, so that the library's defaults hold for the others."""
-    return {name: value for name, value in options.items() if value is not None}
+    return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
-def show(summary: str, out: Path) -> None:
-    """End a command."""
-    click.echo(f"{summary}\nResults are in {out}")
+def run(analyze: Callable[..., Any], options: dict[str, Any], files: Iterable[str]) -> None:
+    """Call a public function with a command's options, and save its result into --out, which is checked first."""
+    from pgmpy_brain.results.folder import check_folder
+
+    out = options.pop("out")
+    values = [item for value in options.values() for item in (value if isinstance(value, tuple) else [value])]
+    inputs = {Path(value).resolve() for value in values if isinstance(value, PathLike)}
+    check_folder(out, " ".join([COMMON_FILES, *files]).split(), inputs)
+    result = analyze(**given(options))
+    result.save(out)
+    click.echo(f"{result.summary()}\nResults are in {out}")

@@ -1,27 +1,26 @@
 """``pgmpy-brain table``."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from pgmpy_brain.cli.options import FILE, design_options, given, model_options, out_option, show, take
+from pgmpy_brain.cli.options import FILE, MODEL_FILES, atlas_options, design_options, model_options, out_option, run
 
 
 @click.command()
-@click.argument("file", type=FILE)
+@click.argument("table", type=FILE, metavar="FILE")
 @design_options
 @click.option(
     "--damage", type=click.Choice(["high", "low"]), help="Which values of a region are damage.  [default: high]"
 )
+@atlas_options("An atlas that names the regions, for brain figures.")
 @model_options
 @out_option
-def table(file: Path, out: Path, **options: Any) -> None:
+def table(**options: Any) -> None:
     """Analyse a table of regions and behaviours.
 
     FILE is a CSV, TSV or xlsx file with one row a subject. Regions may be states or numbers.
     """
-    from pgmpy_brain.studies.table import Design, table_study
+    from pgmpy_brain import analyze_table
 
-    study = table_study(file, take(options, Design))
-    show(study.run(given(options), out), out)
+    run(analyze_table, options, [MODEL_FILES])

@@ -1,12 +1,21 @@
 """``pgmpy-brain volumes``."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
-from pgmpy_brain.cli.images import CACHE, measure_options, registration_options
-from pgmpy_brain.cli.options import FILE, design_options, given, model_options, out_option, show, take
+from pgmpy_brain.cli.options import (
+    CACHE,
+    FILE,
+    MODEL_FILES,
+    atlas_options,
+    design_options,
+    measure_options,
+    model_options,
+    out_option,
+    registration_options,
+    run,
+)
 
 
 @click.command()
@@ -23,7 +32,7 @@ from pgmpy_brain.cli.options import FILE, design_options, given, model_options, 
 )
 @click.option("--sum-sides/--separate-sides", default=True, show_default=True, help="Add left to right, or not.")
 @click.option("--parcellation", default="aparc", show_default=True, help="The cortical stats files of FreeSurfer.")
-@click.option("--atlas", help="For density maps or scans: a label image, or a name such as aal.")
+@atlas_options("For density maps or scans: a label image, or a name such as aal.")
 @measure_options
 @click.option("--controls", metavar="CONDITION", help="Learn the threshold from subjects such as 'CDR==0'.")
 @click.option("--native", is_flag=True, help="SOURCES are T1 scans, to be registered and segmented.")
@@ -31,31 +40,18 @@ from pgmpy_brain.cli.options import FILE, design_options, given, model_options, 
 @registration_options
 @model_options
 @out_option
-def volumes(
-    thresholds: tuple[str, ...],
-    native: bool,
-    tissue: str | None,
-    template: Path | None,
-    cache: Path | None,
-    out: Path,
-    **options: Any,
-) -> None:
+def volumes(**options: Any) -> None:
     """Analyse regional volumes and behaviours.
 
     SOURCES is one or more tables of volumes, a FreeSurfer subjects directory, or images (a folder, a quoted pattern or
     several files): tissue-density maps with --atlas, and each subject's own label image without.
     """
-    if (template or cache or tissue) and not native:
-        raise click.UsageError("--template, --cache and --tissue apply only with --native.")
-    from pgmpy_brain.studies.cohort import Registration
-    from pgmpy_brain.studies.measures import Cutting
-    from pgmpy_brain.studies.table import Design
-    from pgmpy_brain.studies.volume_files import VolumeFiles
-    from pgmpy_brain.studies.volumes import Preparation, volume_study
+    from pgmpy_brain import analyze_volumes
 
-    options["tissue"] = (tissue or "brain") if native else None
-    files, design, preparation = take(options, VolumeFiles), take(options, Design), take(options, Preparation)
-    cutting = Cutting(thresholds, options["min_subjects"])
-    registration = Registration(cache or out / CACHE, template, options["seed"])
-    study = volume_study(files, design, cutting, preparation, registration, options["n_jobs"])
-    show(study.run(given(options), out), out)
+    if options["native"]:
+        options["cache"] = options["cache"] or options["out"] / CACHE
+    run(
+        analyze_volumes,
+        options,
+        [MODEL_FILES, "volumes.tsv states.tsv", "registration.tsv" if options["native"] else ""],
+    )

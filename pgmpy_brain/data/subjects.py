@@ -84,6 +84,14 @@ class Subjects:
             chosen = replace(chosen, reasons=_after(text, chosen.rows, chosen.reasons))
         return chosen
 
+    def without(self, left_out: Mapping[str, Collection[Hashable]]) -> Self:
+        """Leave out these subjects, by reason."""
+        chosen = self
+        for reason, subjects in left_out.items():
+            if reason not in self.unmatched:
+                chosen = chosen._without(self.rows.index.isin(list(subjects)), reason)
+        return chosen
+
     def _without(self, is_out: Iterable[bool], reason: str) -> Self:
         return replace(self, reasons=self.reasons.mask(self.reasons.isna() & pd.Series(list(is_out)), reason))
 

@@ -123,5 +123,9 @@ def correct_for_icv(volumes: pd.DataFrame, icv: pd.Series, method: str = "ratio"
         )
     if method == "ratio":
         return volumes.div(size, axis=0)
-    slopes = volumes.apply(lambda volume: volume.cov(size) / size[volume.notna()].var() if size.nunique() > 1 else 0)
-    return volumes - np.outer(size - size.mean(), slopes)
+    return volumes - np.outer(size - size.mean(), icv_slopes(volumes, size))
+
+
+def icv_slopes(volumes: pd.DataFrame, size: pd.Series) -> pd.Series:
+    """Give each region's least-squares slope on intracranial volume."""
+    return volumes.apply(lambda volume: volume.cov(size) / size[volume.notna()].var() if size.nunique() > 1 else 0)

@@ -128,15 +128,17 @@ def network_section(model: BlanketEstimator) -> Section:
 
 
 def left_out_section(model: BlanketEstimator, account: Mapping[str, Any]) -> Section:
-    """List who and what was left out, and why."""
+    """Count the subjects and list the columns that were left out, by reason. People pass a report on."""
     untestable = dict.fromkeys(region for found in model.posteriors_.values() for region in found.untestable)
     fixed = ", or the covariates fix it" if any(found.covariates for found in model.posteriors_.values()) else ""
+    subjects = {**account.get("subjects_left_out", {}), "a value is missing": model.left_out_}
+    counts = {reason: own if isinstance(own, int) else len(own) for reason, own in subjects.items()}
     by_kind = {
-        "Subjects": {**account.get("subjects_left_out", {}), "a value is missing": model.left_out_},
         "Columns": account.get("columns_left_out", {}),
         "Regions": {f"untestable: too few subjects differ from the rest{fixed}": list(untestable)},
     }
-    rows = [
+    rows = [("Subjects", reason, count, "see private_subjects.tsv") for reason, count in counts.items() if count]
+    rows += [
         (kind, reason, len(names), joined(names, _N_NAMES))
         for kind, reasons in by_kind.items()
         for reason, names in reasons.items()

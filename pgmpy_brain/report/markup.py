@@ -4,6 +4,7 @@ import base64
 import io
 import re
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import jinja2
@@ -23,10 +24,10 @@ def render(template: str, **content: Any) -> str:
     return _TEMPLATES.get_template(template).render(content)
 
 
-def _data_uri(figure: Figure) -> str:
+def _data_uri(figure: Figure | Callable[[], Figure]) -> str:
     import matplotlib as mpl  # A notebook's summary has no figures.
 
-    svg = io.BytesIO()
+    figure, svg = figure() if callable(figure) else figure, io.BytesIO()
     # Text stays text, so the browser draws it, in any script. The salt makes the same figure the same bytes.
     with (
         mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "svg.image_inline": True}),

@@ -87,7 +87,7 @@ def write_report(
         A fitted model.
     account : dict
         How its table was made. It may hold ``notes`` and ``warnings``, which are lists of sentences, and
-        ``subjects_left_out`` and ``columns_left_out``, which list names by reason.
+        ``subjects_left_out`` and ``columns_left_out``, which list names by reason. Subjects are only counted.
     sections : list of Section, optional
         Further parts, which follow those of the functions.
     atlas : Atlas, optional

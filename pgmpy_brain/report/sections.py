@@ -1,6 +1,6 @@
 """A part of a report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -21,7 +21,8 @@ class Section:
         The paragraphs.
     figures, tables : list of tuple
         Each matplotlib figure or DataFrame with its caption. A table's index is shown only if it has a name, and a
-        long table is cut short, so put the rows that matter first.
+        long table is cut short, so put the rows that matter first. A function that gives a figure is called only
+        when the page is written.
     finding, methods : str
         Sentences to add to the opening of the report, and to its methods paragraph.
     warnings : list of str
@@ -35,7 +36,7 @@ class Section:
 
     title: str
     text: list[str] = field(default_factory=list)
-    figures: Sequence[tuple[Figure, str]] = field(default_factory=list)
+    figures: Sequence[tuple[Figure | Callable[[], Figure], str]] = field(default_factory=list)
     tables: list[tuple[DataFrame, str]] = field(default_factory=list)
     finding: str = ""
     methods: str = ""

@@ -13,7 +13,7 @@ from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.families.choice import is_external
 from pgmpy_brain.results.values import dump, restore
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "model.json"
 EDGE_LISTS = ("required_edges", "forbidden_edges", "search_space", "temporal_order")
 _RESULTS = ("table_", "regions_", "known_columns_", "left_out_", "posteriors_", "region_graph_", "warnings_")

@@ -1,41 +1,59 @@
-"""Fit a study's model, and save it with the account of the study."""
+"""The one pipeline: from a study's table, by the model and its checks, to a result."""
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.model import BrainBehaviorModel
-from pgmpy_brain.report.page import write_report
-from pgmpy_brain.results.results import write_results
+from pgmpy_brain.results.findings import Part
 from pgmpy_brain.studies.checks import run_checks
-from pgmpy_brain.studies.table import Study
-
-if TYPE_CHECKING:
-    from pgmpy_brain.imaging import Atlas
+from pgmpy_brain.studies.result import Result
+from pgmpy_brain.studies.study import Study
 
 _MAX_NAME = 50  # characters of up to 4 bytes, where a file's name may have 255
 
 
-def analyse(study: Study, settings: Mapping[str, Any], folder: Path) -> BrainBehaviorModel:
-    """Fit the model with these parameters, and write its results, maps and report into ``folder``."""
-    roles = {name: getattr(study, name) for name in ("functions", "regions", "covariates", "damage")}
-    model = BrainBehaviorModel(**{**roles, **settings}).fit(study.table)
-    account = study.record()
-    write_results(model, folder, account)
-    if study.atlas is not None:
-        _write_maps(model, study.atlas, folder)
-    sections = [*run_checks(study, model, folder), *study.sections]
-    write_report(folder, model, account, sections, study.atlas, study.overlap, study.template)
-    return model
+def check_parameters(parameters: Mapping[str, Any]) -> None:
+    """Refuse a parameter that the model lacks, before any long work."""
+    roles = {"functions", "regions", "covariates"}
+    check_known(parameters, [name for name in BrainBehaviorModel().get_params() if name not in roles], "parameter")
 
 
-def _write_maps(model: BrainBehaviorModel, atlas: Atlas, folder: Path) -> None:
+def fit(study: Study, parameters: Mapping[str, Any]) -> BrainBehaviorModel:
+    """Fit the model with these parameters."""
+    known = BrainBehaviorModel().get_params()
+    given = {name: value for name, value in (study.roles() | dict(parameters)).items() if name in known}
+    return BrainBehaviorModel(**given).fit(study.table())
+
+
+def analyse(study: Study, parameters: Mapping[str, Any]) -> Result:
+    """Fit the model with these parameters, and check it."""
+    model = fit(study, parameters)
+    thin = all(len(found.untestable) == len(model.regions_) for found in model.posteriors_.values())
+    if thin and study.preparation.kind in ("lesions", "volumes"):
+        raise InputError(
+            f"No region is both damaged and spared in enough of the {model.n_subjects_} subjects to be tested. "
+            "Check the inputs, or change --threshold or --min-subjects (or, for lesions, --min-load)."
+        )
+    maps = [] if study.atlas is None else [_inclusion_maps(model, study.atlas)]
+    return Result(
+        model=model,
+        account=study.account,
+        parts=[*run_checks(study, model), *study.parts, *maps],
+        atlas=study.atlas,
+        template=study.template,
+        preparation=study.preparation,
+    )
+
+
+def _inclusion_maps(model: BrainBehaviorModel, atlas: Atlas) -> Part:
     """Paint each function's inclusion. A region that was not tested is NaN, since 0 would say that it is unrelated."""
-    taken = set()
+    images = {}
     for number, (function, inclusion) in enumerate(model.inclusion_.items(), 1):
-        name = re.sub(r"[^\w-]+", "_", str(function))[:_MAX_NAME]
-        while name.casefold() in taken:  # Some file systems ignore case.
+        name = "inclusion_" + re.sub(r"[^\w-]+", "_", str(function))[:_MAX_NAME]
+        while name.casefold() in map(str.casefold, images):  # Some file systems ignore case.
             name += f"_{number}"
-        taken.add(name.casefold())
-        atlas.paint(inclusion.reindex(list(atlas.names.values()))).to_filename(folder / f"inclusion_{name}.nii.gz")
+        images[name] = atlas.paint(inclusion.reindex(list(atlas.names.values())))
+    return Part(images=images)

@@ -1,70 +1,74 @@
-"""What the studies of images share: joining them to the table, and choosing subjects before any image is read."""
+"""What the studies of images share: the atlas, joining images to the table, and registration."""
 
-from collections.abc import Collection, Hashable, Sequence
-from dataclasses import dataclass, replace
+import tempfile
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from pgmpy_brain.data.conditions import define
-from pgmpy_brain.data.joining import join_subjects
+from pgmpy_brain.data.subjects import Subjects
+from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.cohorts import cohort
+from pgmpy_brain.imaging.cohorts import Images, cohort
 from pgmpy_brain.imaging.images import Frame, Source, describe
-from pgmpy_brain.studies.account import Account
-from pgmpy_brain.studies.table import Design, behaviour
+from pgmpy_brain.results.account import Account
+from pgmpy_brain.results.findings import Part
 
 if TYPE_CHECKING:
     from pgmpy_brain.studies.native import NativeCohort
 
 
-@dataclass(frozen=True)
-class Registration:
-    """How to register native-space scans. ``cache`` outlives the run, so that the next one resumes."""
+def one_or_all(given: Any) -> Any:
+    """Take a list of one path for that path, which may be a folder or a pattern, and an empty list for None."""
+    if isinstance(given, list | tuple) and not given[1:]:
+        return next(iter(given), None)
+    return list(given) if isinstance(given, tuple) else given
 
-    cache: Path
-    template: Path | None = None
-    seed: int = 0
+
+def load_atlas(atlas: Any, labels: Any, account: Account) -> Atlas | None:
+    """Load one atlas, several as one, or none."""
+    atlas, labels = one_or_all(atlas), one_or_all(labels)
+    if atlas is None:
+        if labels is not None:
+            raise InputError("--labels names the regions of an atlas. Give --atlas too.")
+        return None
+    loaded = Atlas.load(atlas, labels)
+    account.add_files(atlas=atlas, labels=labels)
+    account.add_inputs(loaded.image.extra.get("files", []))
+    account.names.update(loaded.names.values())
+    return loaded
+
+
+def listed_images(sources: Images, account: Account, atlas: Atlas | None = None) -> dict[Hashable, Source]:
+    """Key images, still unread, by their own names, which are private. The atlas may lie among them."""
+    images = cohort(one_or_all(sources), but=atlas.image if atlas else None)
+    account.private |= {*map(str, images), *(path.name for path in account.add_inputs(images.values(), False))}
+    return images
 
 
 def joined_images(
-    sources: Sequence[str], table: pd.DataFrame, in_order: bool, account: Account, atlas: Atlas | None = None
-) -> dict[Hashable, Source]:
-    """Key a command's images, still unread, by the table's IDs. The atlas may lie among them."""
-    images = cohort(sources if sources[1:] else sources[0], but=atlas.image if atlas else None)
-    joined, unmatched = join_subjects(images, table, in_order=in_order)
-    account.leave_out(unmatched)
+    images: dict[Hashable, Source], subjects: Subjects, in_order: bool, account: Account
+) -> tuple[dict[Hashable, Source], Subjects]:
+    """Key the output of `listed_images` by the subjects' IDs, and leave out those who have no image."""
+    joined, subjects = subjects.join(images, in_order=in_order)
+    account.add_inputs(joined.values())
     if in_order:
+        account.notes.append("Images were taken in the order of the table's rows.")
         first, last = (list(images.values())[end] for end in (0, -1))
-        ends = "" if isinstance(first, Frame) else f", from {Path(describe(first)).name} to {Path(describe(last)).name}"
-        account.notes.append(f"Images were taken in the order of the table's rows{ends}.")
-    return joined
+        if not isinstance(first, Frame):
+            account.remarks.append(f"They run from {Path(describe(first)).name} to {Path(describe(last)).name}.")
+    return joined, subjects
 
 
-def with_placeholders(table: pd.DataFrame, measured: Collection[Hashable]) -> pd.DataFrame:
-    """Add zeros for the columns that the images will give, so that options which name them can be checked now."""
-    return table.reindex(columns=list(dict.fromkeys([*table.columns, *measured])), fill_value=0.0)
+@contextmanager
+def cache_folder(cache: Any) -> Iterator[Path]:
+    """Give the folder for registered scans: the user's, or one that is removed afterwards."""
+    with tempfile.TemporaryDirectory() if cache is None else nullcontext(cache) as folder:
+        yield Path(folder)
 
 
-def eligible(
-    images: dict[Hashable, Source], table: pd.DataFrame, design: Design, measured: Collection[str], account: Account
-) -> dict[Hashable, Source]:
-    """Choose the subjects as far as the table alone can, so that a mistake shows now and the others are never read."""
-    padded = with_placeholders(table.loc[list(images)], measured)
-    later = padded.columns.difference(table.columns)
-    design = replace(design, where=[text for text in design.where if define(padded, text)[1] not in later])
-    return {subject: images[subject] for subject in account.complete(behaviour(padded, design, account)[0]).index}
-
-
-def add_registration(account: Account, native: NativeCohort) -> None:
-    """Say how the scans were registered, and whose failed."""
-    account.leave_out(native.subjects_left_out)
+def registration_part(native: NativeCohort, account: Account) -> Part:
+    """Say how the scans were registered."""
+    account.add_inputs(native.images.values())
     account.notes += native.notes
-    account.sections.append(native.section)
-    account.tables["registration.tsv"] = native.quality
-
-
-def file_names(**paths: str | Path | None) -> dict[str, str]:
-    """Name the files that were given, without their folders, since results are passed on."""
-    return {role: Path(path).name for role, path in paths.items() if path}
+    return Part(tables={"registration": native.quality}, sections=[native.section])

@@ -1,18 +1,16 @@
 """From maps to a network: cuboids are found in some subjects, and weighed as evidence in the others."""
 
 from collections.abc import Hashable, Mapping
-from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import nibabel as nib
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from pgmpy_brain.data.variables import canonical
-from pgmpy_brain.exceptions import InputError, check_count, check_known, listing, warn
+from pgmpy_brain.exceptions import InputError, check_count, check_known, collected_warnings, listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import Images
 from pgmpy_brain.imaging.drp.cells import Cells
@@ -22,15 +20,20 @@ from pgmpy_brain.imaging.drp.regions import place_in_words
 from pgmpy_brain.imaging.matching import as_table, matched, warn_left_out
 from pgmpy_brain.imaging.states import RegionStates, in_words, parse_thresholds
 from pgmpy_brain.model import BrainBehaviorModel
-from pgmpy_brain.results.folder import staged
-from pgmpy_brain.studies import drp_output
-from pgmpy_brain.studies.account import Account, RecordedWarnings
-from pgmpy_brain.studies.analysis import analyse
-from pgmpy_brain.studies.table import Study, assemble
+from pgmpy_brain.results.account import Account
+from pgmpy_brain.results.findings import Part
+from pgmpy_brain.studies import cuboids
+from pgmpy_brain.studies.analysis import analyse, check_parameters, fit
+from pgmpy_brain.studies.cohort import listed_images
+from pgmpy_brain.studies.design import Design
+from pgmpy_brain.studies.result import Result
+from pgmpy_brain.studies.study import Preparation, Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+NO_CANDIDATE = "No region was found: there was no candidate to test."
+DISCOVERY, THRESHOLD, MAX_REGIONS = 0.5, "median", 20
 _FEW_SUBJECTS = 20
 _MOST_MISSING = 0.1
 
@@ -84,9 +87,8 @@ class DRPNetwork:
         return plot_cuboids(self.atlas.image) if self.model is None else plot_blankets(self.model, self.atlas)
 
     def __repr__(self) -> str:
-        found = drp_output.NO_CANDIDATE if self.model is None else self.model.summary()
-        confirmed = self.regions[self.regions.index.isin(set().union(*self.markov_blankets.values()))]
-        where = [f"{name} is at {place_in_words(row)}" for name, row in confirmed.iterrows()]
+        found = NO_CANDIDATE if self.model is None else self.model.summary()
+        where = _places(self.regions, self.markov_blankets)
         return "\n".join([_split_note(len(self.regions), len(self.discovery), len(self.confirmation)), found, *where])
 
 
@@ -96,12 +98,11 @@ def drp_network(
     covariates: Any = None,
     *,
     drp: DRP | None = None,
-    discovery: float = 0.5,
-    threshold: Any = "median",
-    max_regions: int = 20,
+    discovery: float = DISCOVERY,
+    threshold: Any = THRESHOLD,
+    max_regions: int = MAX_REGIONS,
     seed: int = 0,
     out: str | PathLike[str] | None = None,
-    account: Mapping[str, Any] | None = None,
     **model_parameters: Any,
 ) -> DRPNetwork:
     """Find which parts of the maps each function depends on, without an atlas.
@@ -131,8 +132,6 @@ def drp_network(
         For the split and the model. Choose it beforehand: trying several undoes the error control.
     out : path, optional
         A folder for the results, the maps and a report.
-    account : dict, optional
-        The ``sources``, ``notes`` and ``subjects_left_out`` of earlier steps, to be saved with the results.
     **model_parameters
         For `BrainBehaviorModel`, such as ``prior`` or ``region_graph``. ``damage`` is None unless given, since a
         map does not say whether more signal or less is the harm.
@@ -150,67 +149,95 @@ def drp_network(
     >>> bool(np.linalg.norm(confirmed - study.centre, axis=1).max() < 30)
     True
     """
-    settings, so_far = {"seed": seed, "damage": None, **model_parameters}, Account(**deepcopy(account or {}))
+    account = Account()
+    steps = (drp, {"seed": seed} | model_parameters, discovery, threshold, max_regions)
+    with collected_warnings() as caught:
+        behaviours = as_table(functions, "function")
+        chosen, table, left_out = matched(maps, behaviours, covariates)
+        account.add_table(table)
+        if not isinstance(chosen, Cells):
+            listed_images(chosen, account)
+            account.add_inputs(chosen.values())
+    account.add_warnings(caught)
+    warn_left_out(left_out)
+    account.leave_out(left_out)
+    design = Design(list(behaviours.columns), list(table.columns[behaviours.shape[1] :]))
+    found, result = propose_and_confirm(chosen, table, design, account, *steps, checked=out is not None)
+    if out is not None:
+        result.save(out)
+    return found
+
+
+def propose_and_confirm(
+    maps: Images | Cells,
+    table: pd.DataFrame,
+    design: Design,
+    account: Account,
+    drp: DRP | None,
+    parameters: Mapping[str, Any],
+    discovery: float = DISCOVERY,
+    threshold: Any = THRESHOLD,
+    max_regions: int = MAX_REGIONS,
+    checked: bool = True,
+) -> tuple[DRPNetwork, Result]:
+    """Analyse maps whose subjects are the table's rows. Unless ``checked``, the result holds only the model."""
+    parameters = {"seed": 0, "damage": None, **parameters}
     check_count("max_regions", max_regions, 1, 1000)
-    check_count("seed", seed, 0, 2**63 - 1)
-    check_known(
-        settings, BrainBehaviorModel().get_params().keys() - {"functions", "regions", "covariates"}, "parameter"
-    )
+    check_count("seed", parameters["seed"], 0, 2**63 - 1)
+    check_parameters(parameters)
     if not 0 < discovery < 1:
         raise InputError(f"discovery is the share of subjects who propose regions: between 0 and 1, not {discovery!r}.")
     states = None if threshold is None else _states(threshold)
-    drp = DRP(**SCREEN, n_jobs=settings.get("n_jobs")) if drp is None else drp
-    behaviours = as_table(functions, "function")
-    with RecordedWarnings(so_far):
-        chosen, table, left_out = matched(maps, behaviours, covariates)
-        names, cells = list(behaviours.columns), drp.read(chosen)
-        proposes = split_subjects(cells, table[canonical(names)], discovery, seed)
+    drp = DRP(**SCREEN, n_jobs=parameters.get("n_jobs")) if drp is None else drp
+    names = list(table.columns[: len(design.functions)])
+    with collected_warnings() as caught:
+        cells = drp.read(maps)
+        proposes = split_subjects(cells, table[canonical(names)], discovery, parameters["seed"])
         if (n_left := (~proposes).sum()) < _FEW_SUBJECTS:
             warn(f"Only {n_left} subjects are left to confirm regions, so even a large effect may be missed.")
         proposers = cells.take(np.flatnonzero(proposes))
         regions, atlas, labels = propose(proposers, table[proposes], canonical(names), drp, max_regions)
-    warn_left_out(left_out)
+    account.add_warnings(caught)
     means = cells.region_means(labels, regions.index.rename(None))
 
     split = _split_note(len(regions), proposes.sum(), n_left)
-    so_far.sources["drp"] = drp_output.settings(drp)
-    so_far.leave_out(left_out | {"used to propose regions": list(table.index[proposes])})
-    so_far.notes += [split, drp_output.rule_note(drp)]
-    study = replace(_confirmation(means[~proposes], table[~proposes], len(names), states, so_far), atlas=atlas)
-    model = None
-    if out is not None:
-        with staged(out) as folder:
-            drp_output.write_cuboids(regions, atlas.image, means, folder)
-            if study.regions:
-                study.sections.append(drp_output.cuboid_section("Candidate cuboids", [split], regions, atlas.image))
-                model = analyse(study, settings, folder)
-            else:
-                drp_output.write_no_network(study, settings, folder)
-    elif study.regions:
-        model = BrainBehaviorModel(names, study.regions, study.covariates, **settings).fit(study.table)
+    account.sources["drp"] = cuboids.settings(drp, account)
+    account.leave_out({"used to propose regions": table.index[proposes]})
+    account.notes += [split, cuboids.rule_note(drp)]
+    measures, variables = means[~proposes], table[~proposes]
+    if len(patchy := measures.columns[measures.isna().mean() > _MOST_MISSING]):
+        account.columns_left_out["often missing"], measures = list(patchy), measures.drop(columns=patchy)
+    part = cuboids.cuboids_part("Candidate cuboids", [split], regions, atlas.image, means)
+    if measures.empty:
+        values = {"n_subjects": n_left, "markov_blankets": {str(name): [] for name in names}, "settings": parameters}
+        tables = {"inclusion": pd.DataFrame(columns=names).rename_axis("region")}
+        nothing = Part(tables=tables, values=values, finding=[NO_CANDIDATE], summary=[NO_CANDIDATE])
+        result = Result(account=account, parts=[part, nothing], subjects=list(variables.index))
+    else:
+        if states is not None:
+            cuts = " and ".join(map(in_words, parse_thresholds(states.fit(measures).threshold)))
+            account.notes.append(f"Each cuboid's mean was cut at {cuts}, into the states {listing(states.states_)}.")
+        preparation = Preparation("maps", design, cuboids.reading_steps(cells, labels, means), states=states)
+        study = Study(
+            measures=measures, variables=variables, preparation=preparation, account=account, parts=[part], atlas=atlas
+        )
+        result = analyse(study, parameters) if checked else Result(model=fit(study, parameters))
+    model = result.model
     blankets = {name: set[Hashable]() for name in names} if model is None else model.markov_blankets_
-    return DRPNetwork(blankets, model, regions, atlas, means, list(table.index[proposes]), list(study.table.index))
+    part.summary.extend(_places(regions, blankets))
+    return DRPNetwork(
+        blankets, model, regions, atlas, means, list(table.index[proposes]), list(variables.index)
+    ), result
+
+
+def _places(regions: pd.DataFrame, blankets: Mapping[Hashable, set[Hashable]]) -> list[str]:
+    confirmed = regions[regions.index.isin(set().union(*blankets.values()))]
+    return [f"{name} is at {place_in_words(row)}" for name, row in confirmed.iterrows()]
 
 
 def _states(threshold: Any) -> RegionStates:
     n_cuts = len(parse_thresholds(threshold))
     return RegionStates(threshold, states=["low", "high"] if n_cuts == 1 else [f"level {n}" for n in range(n_cuts + 1)])
-
-
-def _confirmation(
-    means: pd.DataFrame, variables: pd.DataFrame, n_functions: int, states: RegionStates | None, account: Account
-) -> Study:
-    # The model uses only subjects who have every region, so a patchy one would cost the others their subjects.
-    patchy = means.columns[means.isna().mean() > _MOST_MISSING]
-    regions = measures = means.drop(columns=patchy)
-    if states is not None and not measures.empty:
-        regions = clone(states).fit_transform(measures)
-        cuts = " and ".join(map(in_words, parse_thresholds(states.threshold)))
-        account.notes.append(f"Each cuboid's mean was cut at {cuts}, into the states {listing(states.states or [])}.")
-    reasons = {"often missing": list(patchy), "untestable": list(measures.columns.difference(regions.columns))}
-    account.columns_left_out |= {reason: names for reason, names in reasons.items() if names}
-    study = assemble(regions, variables, n_functions, account)
-    return replace(study, measures=measures[regions.columns], states=states)
 
 
 def _split_note(n_regions: int, n_discovery: int, n_confirmation: int) -> str:

@@ -64,7 +64,7 @@ def native_lesions(
     cache: Path,
     seed: int = 0,
     n_jobs: int | None = None,
-    template: "Source | None" = None,
+    template: Source | None = None,
     resolution: float = RESOLUTION,
 ) -> NativeCohort:
     """Carry each mask to the template by registering its scan. The result's ``images`` go to `lesion_loads`.
@@ -89,7 +89,7 @@ def native_volumes(
     cache: Path,
     seed: int = 0,
     n_jobs: int | None = None,
-    template: "Source | None" = None,
+    template: Source | None = None,
     resolution: float = RESOLUTION,
     tissue: str = "brain",
 ) -> tuple[pd.DataFrame, NativeCohort]:
@@ -111,12 +111,12 @@ def native_volumes(
 
 
 def _register(
-    subjects: Mapping[Hashable, "tuple[Source, Source | None]"],
+    subjects: Mapping[Hashable, tuple[Source, Source | None]],
     tissue: str | None,
     cache: Path,
     seed: int,
     n_jobs: int | None,
-    template: "Source | None",
+    template: Source | None,
     resolution: float,
 ) -> NativeCohort:
     """Keep each subject's RAVENS map of ``tissue``, or with None their lesion."""

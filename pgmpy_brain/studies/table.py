@@ -1,118 +1,103 @@
-"""A table file as a study: who is in it, and which column is what."""
+"""A table of regions and behaviours as a study."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pgmpy_brain.data.columns import check_spelling, is_site_name, why_not_a_variable
-from pgmpy_brain.data.conditions import define, matching, where
-from pgmpy_brain.data.reading import read_table
-from pgmpy_brain.data.writing import write_table
-from pgmpy_brain.exceptions import InputError, listing, warn
-from pgmpy_brain.results.folder import staged
-from pgmpy_brain.studies.account import Account, RecordedWarnings
+from pgmpy_brain.data.columns import Names, why_not_a_variable
+from pgmpy_brain.data.conditions import column_of, matching
+from pgmpy_brain.exceptions import InputError, collected_warnings, listing, warn
+from pgmpy_brain.results.account import Account
+from pgmpy_brain.studies.cohort import load_atlas
+from pgmpy_brain.studies.design import Design, Order, Table, chosen
+from pgmpy_brain.studies.docstrings import with_shared_parameters
+from pgmpy_brain.studies.study import Preparation, Study
 
 if TYPE_CHECKING:
-    from nibabel import Nifti1Image
+    from pgmpy_brain.studies.result import Result
 
-    from pgmpy_brain.imaging import Atlas, RegionStates
-
-_NO_REGION = re.compile(r"age([ _.-].*)?|sex|gender|m/f|educ(ation)?|hand(edness)?|race|lesion[ _.-]?vol(ume)?", re.I)
-
-
-@dataclass(frozen=True)
-class Design:
-    """The options that say what to analyse, as the user typed them."""
-
-    functions: Sequence[str]
-    covariates: Sequence[str] = ()
-    where: Sequence[str] = ()
-    regions: Sequence[str] = ()
-    id_column: str | None = None
+# These only prompt a warning: the columns are analysed all the same.
+_UNLIKE_A_REGION = re.compile(
+    r"age([ _.-].*)?|sex|gender|m/f|educ(ation)?|hand(edness)?|race|lesion[ _.-]?vol(ume)?|site|cent(er|re)|scanner",
+    re.IGNORECASE,
+)
 
 
-@dataclass
-class Study(Account):
-    """A table that is ready for the model, with the account of how it was made."""
+@with_shared_parameters
+def analyze_table(
+    table: Table,
+    functions: Names,
+    covariates: Names = (),
+    *,
+    where: Names = (),
+    order: Order | None = None,
+    id_column: str | None = None,
+    sheet: str | None = None,
+    missing: Names = (),
+    not_missing: Names = (),
+    regions: Names = (),
+    overall: Hashable = None,
+    atlas: Any = None,
+    labels: Any = None,
+    **parameters: Any,
+) -> Result:
+    """Analyse a table of regions and behaviours, as ``pgmpy-brain table`` does.
 
-    table: pd.DataFrame
-    functions: list[Hashable]
-    regions: list[Hashable]
-    covariates: list[Hashable]
-    damage: str | None = "high"
-    atlas: Atlas | None = None  # whose names are the regions, for brain maps
-    template: Path | None = None  # the T1 in whose space the atlas lies, where that is not MNI152
-    overlap: Nifti1Image | None = None  # how many subjects have each voxel lesioned
-    measures: pd.DataFrame | None = None  # the loads or volumes that ``states`` cut into the table's regions
-    states: RegionStates | None = None  # unfitted, so that cross-validation can refit it
+    Parameters
+    ----------
+    table : path or pandas.DataFrame
+        One row a subject. Columns that have no other part are regions, unless they are IDs, dates or free text.
+    %(variables)s
+    %(regions)s
+    atlas : Atlas, path, str or list, optional
+        An atlas that has the regions among its names, for brain figures and maps.
+    labels : path, dict or list, optional
+        The table that names each atlas's values.
+    %(parameters)s
 
-    def run(self, settings: Mapping[str, Any], out: Path) -> str:
-        """Analyse the study into the folder ``out``, and give the summary."""
-        with staged(out) as folder:
-            # The model and the figures take seconds to import, which a mistake in the inputs should not wait for.
-            from pgmpy_brain.studies.analysis import analyse
+    Returns
+    -------
+    Result
 
-            for name, table in self.tables.items():
-                write_table(table, folder / name)
-            if self.overlap is not None:
-                self.overlap.to_filename(folder / "lesion_overlap.nii.gz")
-            return self.summary(analyse(self, settings, folder).summary())
-
-
-def behaviour(table: pd.DataFrame, design: Design, account: Account) -> tuple[pd.DataFrame, set[str]]:
-    """Give the functions and covariates of the chosen subjects, and the columns that they came from."""
-    for text in design.where:
-        kept = where(table, [text])
-        account.leave_out({f"does not meet {text}": table.index.difference(kept.index, sort=False)})
-        table = kept
-    defined = [define(table, text) for text in (*design.functions, *design.covariates)]
-    variables = pd.concat([column for column, _ in defined], axis=1)
-    for name in variables.columns[variables.columns.duplicated()]:
-        raise InputError(f"{name!r} is given twice as a function or covariate. Give each its own name.")
-    whole = {source for column, source in defined[len(design.functions) :] if column.equals(table.get(source))}
-    for column, source in defined[: len(design.functions)]:
-        if source in whole:
+    Examples
+    --------
+    >>> from pgmpy_brain import simulate
+    >>> analyze_table(simulate.study("a").table, functions=["Fa", "Fb"]).model.markov_blankets_
+    {'Fa': {'R1'}, 'Fb': {'R2'}}
+    """
+    design = Design.of(functions, covariates, where, order, id_column, sheet, missing, not_missing, regions, overall)
+    account = Account(sources=vars(design).copy())
+    with collected_warnings() as caught:
+        subjects = design.read(table, account)
+        rows, (variables, used) = subjects.table, chosen(subjects, design, account)
+        names = [name for name in rows.columns if name not in used]
+        names = matching(names, design.regions) if design.regions else _likely_regions(rows, names, design, account)
+        subjects.check_codes(names)
+        account.add_files(table=table)
+        drawn = load_atlas(atlas, labels, account)
+        if drawn and (absent := [name for name in names if name not in drawn.names.values()]):
             raise InputError(
-                f"{column.name!r} is made from {source!r}, so with that as a covariate nothing is left for a region "
-                "to explain. Analyse it in a run without that covariate."
+                f"The atlas has no region named {listing(absent)}. Give its --labels, or choose with --regions."
             )
-    return variables, {source for _, source in defined}
+    account.add_warnings(caught)
+    from pgmpy_brain.studies.analysis import analyse, check_parameters  # Slow, so not before a mistake is named.
 
-
-def assemble(regions: pd.DataFrame, variables: pd.DataFrame, n_functions: int, account: Account) -> Study:
-    """Put regions beside the output of `behaviour`, for its subjects. The study shares the account's lists."""
-    for name in regions.columns.intersection(variables.columns):
-        raise InputError(f"{name!r} names both a region and a function or covariate. Give the latter another name.")
-    names = list(variables.columns)
-    table = pd.concat([regions.loc[variables.index], variables], axis=1)
-    for _, column in table.items():
-        check_spelling(column)
-    return Study(table, names[:n_functions], list(regions.columns), names[n_functions:], **vars(account))
-
-
-def table_study(path: Path, design: Design) -> Study:
-    """Read a table whose other columns are regions, unless they are IDs, dates, free text or empty."""
-    account = Account(sources={"table": path.name, **vars(design)})
-    with RecordedWarnings(account):
-        table = read_table(path, design.id_column)
-        variables, sources = behaviour(table, design, account)
-        names = [name for name in table.columns if name not in sources]
-        names = matching(names, design.regions) if design.regions else _likely_regions(table, names, design, account)
-    return assemble(table[names], variables, len(design.functions), account)
+    check_parameters(parameters)
+    measures, preparation = rows.loc[variables.index, names], Preparation("table", design)
+    study = Study(measures=measures, variables=variables, preparation=preparation, account=account, atlas=drawn)
+    return analyse(study, parameters)
 
 
 def _likely_regions(table: pd.DataFrame, names: list[str], design: Design, account: Account) -> list[Hashable]:
-    choosers, kept = {define(table, text)[1] for text in design.where}, list[Hashable]()
+    choosers, kept = {column_of(text, table.columns) for text in design.where}, list[Hashable]()
     for name in names:
         reason = "empty" if table[name].isna().all() else why_not_a_variable(table[name])
         if reason or name in choosers:
             account.columns_left_out.setdefault(reason or "used to choose subjects", []).append(name)
         else:
             kept.append(name)
-    if doubtful := [name for name in kept if _NO_REGION.fullmatch(str(name)) or is_site_name(name)]:
+    if doubtful := [name for name in kept if _UNLIKE_A_REGION.fullmatch(str(name))]:
         warn(f"Analysed as regions: {listing(doubtful)}. Adjust with --covariate, or choose regions with --regions.")
     return kept

@@ -1,124 +1,122 @@
-"""Reading regional volumes, from tables, FreeSurfer or images, beside the table of behaviours."""
+"""Reading regional volumes, from tables, FreeSurfer or images."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeIs
 
 import pandas as pd
 
-from pgmpy_brain.data.conditions import define, matching
-from pgmpy_brain.data.joining import join_subjects
-from pgmpy_brain.data.reading import read_table
-from pgmpy_brain.exceptions import InputError, check_known, listing
+from pgmpy_brain.data.conditions import column_of
+from pgmpy_brain.data.files import read_file
+from pgmpy_brain.data.subjects import Subjects
+from pgmpy_brain.exceptions import InputError, listing
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.cohorts import cohort, is_image_name
-from pgmpy_brain.imaging.freesurfer import read_volume_table, stats_folders
+from pgmpy_brain.imaging.cohorts import is_image_name
+from pgmpy_brain.imaging.freesurfer import is_stats_file, read_freesurfer, stats_folders
 from pgmpy_brain.imaging.images import Source
-from pgmpy_brain.imaging.labels import named, read_labels
-from pgmpy_brain.imaging.sides import pair_sides
 from pgmpy_brain.imaging.volumes import regional_volumes
-from pgmpy_brain.studies.account import Account
-from pgmpy_brain.studies.cohort import Registration, add_registration, eligible, joined_images, with_placeholders
-from pgmpy_brain.studies.table import Design
+from pgmpy_brain.results.account import Account
+from pgmpy_brain.studies.cohort import cache_folder
+from pgmpy_brain.studies.design import Design, Table
+
+if TYPE_CHECKING:
+    from pgmpy_brain.studies.native import NativeCohort
+
+NO_VOLUMES = "no volumes"
 
 
-@dataclass(frozen=True)
-class VolumeFiles:
-    """Where the volumes and behaviours are. With ``tissue``, the sources are native-space scans."""
-
-    sources: Sequence[str]
-    behavior: Path | None = None
-    atlas: str | None = None
-    labels: Path | None = None
-    parcellation: str = "aparc"
-    tissue: str | None = None
-    in_order: bool = False
+def as_tables(sources: Any) -> list[Table]:
+    """List the sources if they are tables or FreeSurfer's folders, and nothing if they are images."""
+    first, *_ = sources = list(sources) if isinstance(sources, list | tuple) and sources else [sources]
+    if not isinstance(first, str | PathLike):
+        return sources if isinstance(first, pd.DataFrame) else []
+    path = Path(first)
+    is_table = stats_folders(path) if path.is_dir() else path.is_file() and not is_image_name(path.name)
+    return sources if is_table else []
 
 
-@dataclass(frozen=True)
-class Volumes:
-    """The measures beside the behaviours, both indexed by subject ID."""
-
-    measures: pd.DataFrame
-    table: pd.DataFrame
-    from_images: bool = False
-    atlas: Atlas | None = None
-
-
-def read_volumes(
-    files: VolumeFiles,
-    design: Design,
-    also_named: Sequence[str],
-    registration: Registration,
-    account: Account,
-    n_jobs: int | None,
-) -> Volumes:
-    """Read the sources. The design, and the columns or conditions ``also_named``, are checked before images are."""
-    first = Path(files.sources[0])
-    if stats_folders(first) if first.is_dir() else first.is_file() and not is_image_name(first.name):
-        return _from_tables(files, design, account)
-    if files.behavior is None:
-        cohort(files.sources[0])  # A mistyped table is no image either.
-        raise InputError("Images hold no behaviours. Give a table of them with --behavior.")
-    if files.tissue and files.atlas is None:
-        raise InputError("Scans have no regions of their own. Give an atlas in the template's space with --atlas.")
-    table = read_table(files.behavior, design.id_column)
-    atlas = None if files.atlas is None else Atlas.load(files.atlas, files.labels)
-    images = joined_images(files.sources, table, files.in_order, account, atlas)
-
-    names = list(atlas.names.values()) if atlas else _label_names(next(iter(images.values())), files.labels)
-    matching([*names, *pair_sides(names)], design.regions)
-    names += ["ICV"] if files.tissue else []
-    for text in also_named:
-        define(with_placeholders(table, names), text)
-    images = eligible(images, table, design, names, account)
-
-    if atlas and files.tissue:
-        from pgmpy_brain.studies.native import native_volumes
-
-        measures, native = native_volumes(images, atlas, **asdict(registration), n_jobs=n_jobs, tissue=files.tissue)
-        measures = measures.assign(ICV=native.icv)
-        add_registration(account, native)
-    else:
-        measures = regional_volumes(images, atlas, None if atlas else files.labels, n_jobs)
-        account.notes.append(
-            f"Volumes were {'summed from tissue-density maps' if atlas else 'counted in label images'}."
-        )
-    table = table.loc[list(measures.index)]
-    return Volumes(measures.set_axis(table.index), table, True, atlas)
+def from_tables(
+    sources: Sequence[Table], behavior: Table | None, design: Design, parcellation: str, account: Account
+) -> tuple[Subjects, pd.DataFrame]:
+    """Read tables of measures as one, beside any table of behaviours. Both are then keyed by the subjects' IDs."""
+    account.add_inputs(sources)
+    tables = [read_freesurfer(source, parcellation) if _is_freesurfer(source) else source for source in sources]
+    if behavior is None and not tables[1:]:
+        subjects = design.read(tables[0], account)
+        return subjects, subjects.table
+    measures = _as_one([_read_part(table, design, account) for table in tables])
+    if any(map(_is_workbook, tables)) and not _is_workbook(behavior):
+        design = replace(design, sheet=None)
+    own = _restricted(design, source := measures if behavior is None else behavior)
+    subjects = own.read(source, account)
+    if behavior is not None:
+        rows, subjects = subjects.join({subject: subject for subject in measures.index}, absent=NO_VOLUMES)
+        measures = measures.loc[list(rows.values())].set_axis(subjects.table.index)
+    waiting = tuple(text for text in design.where if text not in own.where)
+    return replace(subjects, waiting=waiting).with_measures(measures), measures
 
 
-def _label_names(first: Source, labels: Path | None) -> list[str]:
-    """Give the names that the regions of a cohort's label images can have, from one subject's and the label table."""
-    names, values = read_labels(labels), regional_volumes([first]).columns
-    return list(dict.fromkeys([*names.values(), *named(names, names).values(), *values]))
+def _is_freesurfer(source: Any) -> TypeIs[str | PathLike[str]]:
+    return not isinstance(source, pd.DataFrame) and (Path(source).is_dir() or is_stats_file(Path(source)))
 
 
-def _from_tables(files: VolumeFiles, design: Design, account: Account) -> Volumes:
-    if files.atlas or files.labels or files.tissue or files.in_order:
-        raise InputError(
-            f"{files.sources[0]} holds volumes already. --atlas, --labels, --native and --in-order are for images."
-        )
-    tables = [read_volume_table(Path(source), design.id_column, files.parcellation) for source in files.sources]
+def _is_workbook(source: Table | None) -> bool:
+    return isinstance(source, str | PathLike) and Path(source).suffix.lower() in (".xlsx", ".xlsm")
+
+
+def _restricted(design: Design, source: Table) -> Design:
+    """Keep the options that name this table's columns, or no column."""
+    try:
+        table = source if isinstance(source, pd.DataFrame) else read_file(Path(source), design.sheet, None)[0]
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    names = [table.index.name, *table.columns]
+    return replace(
+        design,
+        id_column=design.id_column if design.id_column in names else None,
+        where=[text for text in design.where if column_of(text, names) in names],
+        missing=[code for code in design.missing if str(code).rpartition("=")[0].strip() in ("", *names)],
+    )
+
+
+def _read_part(source: Table, design: Design, account: Account) -> pd.DataFrame:
+    own = _restricted(replace(design, sheet=design.sheet if _is_workbook(source) else None), source)
+    try:
+        subjects = replace(own, where=()).read(source, account)
+    except InputError:  # It may have several rows for a subject, of which the conditions pick one.
+        subjects = own.read(source, account)
+    if subjects.table.index.name == "row":
+        name = "A table" if isinstance(source, pd.DataFrame) else source
+        raise InputError(f"{name} has no column of subject IDs. Call it participant_id, or name it with --id.")
+    account.notes += subjects.notes
+    return subjects.table
+
+
+def _as_one(tables: list[pd.DataFrame]) -> pd.DataFrame:
     measures = tables[0]
-    for source, table in zip(files.sources, tables, strict=True):
-        if table.index.name == "row" and (tables[1:] or files.behavior):
-            raise InputError(f"{source} has no column of subject IDs. Call it participant_id, or name it with --id.")
-    for source, table in zip(files.sources[1:], tables[1:], strict=True):
+    for number, table in enumerate(tables[1:], 2):
         ours, theirs = measures.align(table, join="inner")
         if len(clash := ours.columns[((ours != theirs) & ours.notna() & theirs.notna()).any()]):
-            raise InputError(f"{source} disagrees with an earlier table on {listing(clash)}. Rename or remove one.")
-        order = {
-            "index": measures.index.union(table.index, sort=False),
-            "columns": measures.columns.union(table.columns, sort=False),
-        }
-        measures = measures.combine_first(table).reindex(**order)
-    if files.behavior is None:
-        check_known(filter(None, [design.id_column]), [measures.index.name, *measures.columns])
-        return Volumes(measures, measures)
-    table = read_table(files.behavior, design.id_column)
-    rows, left_out = join_subjects({subject: subject for subject in measures.index}, table, absent="no volumes")
-    account.leave_out(left_out)
-    table = table.loc[list(rows)]
-    measures = measures.loc[list(rows.values())].set_axis(table.index)
-    return Volumes(measures, table)
+            raise InputError(f"Table {number} disagrees with an earlier one on {listing(clash)}. Rename or remove one.")
+        index, columns = (
+            measures.index.union(table.index, sort=False),
+            measures.columns.union(table.columns, sort=False),
+        )
+        measures = measures.combine_first(table).reindex(index=index, columns=columns).rename_axis(measures.index.name)
+    return measures
+
+
+def from_images(
+    images: Mapping[Hashable, Source], atlas: Atlas | None, steps: Mapping[str, Any], account: Account, **options: Any
+) -> tuple[pd.DataFrame, NativeCohort | None]:
+    """Measure density maps, label images or, if the steps name a tissue, scans. ``options`` are for registration."""
+    if atlas and steps["tissue"]:
+        from pgmpy_brain.studies.native import native_volumes
+
+        with cache_folder(options.pop("cache")) as cache:
+            measures, native = native_volumes(images, atlas, cache=cache, tissue=steps["tissue"], **options)
+        return measures.assign(ICV=native.icv), native
+    account.notes.append(f"Volumes were {'summed from tissue-density maps' if atlas else 'counted in label images'}.")
+    return regional_volumes(images, atlas, steps["labels"], options["n_jobs"]), None

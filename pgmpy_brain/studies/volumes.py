@@ -1,90 +1,209 @@
-"""Regional volumes and behaviours as a study: which columns are regions, and their correction for head size."""
+"""Regional volumes and behaviours as a study, and which columns are regions."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pgmpy_brain.data.columns import numbers, why_not_a_variable
-from pgmpy_brain.data.conditions import condition, define, matching
-from pgmpy_brain.exceptions import InputError, check_known, listing, warn
+from pgmpy_brain.data.columns import Names, why_not_a_variable
+from pgmpy_brain.data.conditions import column_of, condition, define, matching
+from pgmpy_brain.exceptions import InputError, check_known, collected_warnings, listing, warn
 from pgmpy_brain.imaging import anatomy
-from pgmpy_brain.imaging.atlas import merge_regions
-from pgmpy_brain.imaging.sides import pair_sides, sum_groups, warn_unpaired
-from pgmpy_brain.imaging.volumes import correct_for_icv
-from pgmpy_brain.studies.account import Account, RecordedWarnings
-from pgmpy_brain.studies.cohort import Registration, file_names
-from pgmpy_brain.studies.measures import Cutting, measured_study
-from pgmpy_brain.studies.table import Design, Study, behaviour
-from pgmpy_brain.studies.volume_files import VolumeFiles, read_volumes
+from pgmpy_brain.imaging.atlas import Atlas, merge_regions
+from pgmpy_brain.imaging.images import Source, load_image
+from pgmpy_brain.imaging.labels import named, read_labels
+from pgmpy_brain.imaging.sides import pair_sides, warn_unpaired
+from pgmpy_brain.imaging.states import RegionStates
+from pgmpy_brain.imaging.volumes import regional_volumes
+from pgmpy_brain.results.account import Account
+from pgmpy_brain.results.findings import Part
+from pgmpy_brain.studies.cohort import joined_images, listed_images, load_atlas, one_or_all, registration_part
+from pgmpy_brain.studies.design import Design, Order, Table, chosen, eligible, having, hide_subjects, with_placeholders
+from pgmpy_brain.studies.docstrings import with_shared_parameters
+from pgmpy_brain.studies.study import Preparation, Study, thresholds
+from pgmpy_brain.studies.volume_files import as_tables, from_images, from_tables
+from pgmpy_brain.studies.volume_steps import corrected, learn_correction, summed
+
+if TYPE_CHECKING:
+    from pgmpy_brain.studies.result import Result
 
 UNRECOGNISED = "not recognised as a brain region (name it with --regions)"
 
 
-@dataclass(frozen=True)
-class Preparation:
-    """What is done to the volumes before they are analysed. ``icv=None`` looks for a column of a usual name."""
+@with_shared_parameters
+def analyze_volumes(
+    sources: Any,
+    behavior: Table | None = None,
+    functions: Names = (),
+    covariates: Names = (),
+    *,
+    atlas: Any = None,
+    labels: Any = None,
+    where: Names = (),
+    order: Order | None = None,
+    id_column: str | None = None,
+    sheet: str | None = None,
+    missing: Names = (),
+    not_missing: Names = (),
+    regions: Names = (),
+    overall: Hashable = None,
+    icv: str | None = None,
+    icv_method: str = "ratio",
+    sum_sides: bool = True,
+    parcellation: str = "aparc",
+    threshold: Any = None,
+    controls: str | None = None,
+    in_order: bool = False,
+    native: bool = False,
+    tissue: str | None = None,
+    template: Source | None = None,
+    cache: Any = None,
+    **parameters: Any,
+) -> Result:
+    """Analyse regional volumes and behaviours, as ``pgmpy-brain volumes`` does. Low volumes count as damage.
 
-    icv: str | None = None
-    icv_method: str = "ratio"
-    sum_sides: bool = True
-    controls: str | None = None
+    Parameters
+    ----------
+    sources : path, pandas.DataFrame, list or dict
+        Tables of volumes, a FreeSurfer subjects directory, or images: tissue-density maps with an atlas, and each
+        subject's own label image without.
+    behavior : path or pandas.DataFrame, optional
+        One row a subject. By default the table of volumes holds the behaviours too.
+    %(variables)s
+    %(atlas)s
+    %(regions)s
+    icv : str, optional
+        The column of intracranial volume; by default one such as eTIV, TIV or ICV.
+    icv_method : {"ratio", "residual", "none"}, default "ratio"
+        How to correct for it.
+    sum_sides : bool, default True
+        Add each left region to its right one.
+    parcellation : str, default "aparc"
+        Which of FreeSurfer's cortical stats files to read.
+    %(threshold)s
+    controls : str, optional
+        Learn the threshold from the subjects who meet this condition, such as ``"CDR==0"``.
+    %(images)s
+    native : bool, default False
+        The sources are T1 scans, to be registered and segmented.
+    tissue : {"brain", "gray", "white"}, optional
+        What is counted in those scans; by default gray and white matter.
+    %(registration)s
+    %(parameters)s
 
+    Returns
+    -------
+    Result
 
-def volume_study(
-    files: VolumeFiles,
-    design: Design,
-    cutting: Cutting,
-    preparation: Preparation,
-    registration: Registration,
-    n_jobs: int | None = None,
-) -> Study:
-    """Read the files of the ``volumes`` command. A region is damaged where its volume is low."""
-    named = file_names(behavior=files.behavior, atlas=files.atlas, labels=files.labels, template=registration.template)
-    sources = {"volumes": listing(Path(source).name for source in files.sources), **named}
-    account = Account(sources=sources | vars(design) | vars(cutting) | vars(preparation))
-    with RecordedWarnings(account):
-        also_named = list(filter(None, [preparation.icv, preparation.controls]))
-        read = read_volumes(files, design, also_named, registration, account, n_jobs)
+    Examples
+    --------
+    >>> import numpy as np
+    >>> sizes = np.random.default_rng(0).normal([3500, 1500, 1.5e6, 0], [400, 200, 5e4, 1], (80, 4))
+    >>> table = pd.DataFrame(sizes, columns=["Hippocampus", "Amygdala", "eTIV", "memory"])
+    >>> table["memory"] += table["Hippocampus"] / 200
+    >>> analyze_volumes(table, functions="memory").model.markov_blankets_
+    {'memory': {'Hippocampus'}}
+    """
+    design = Design.of(functions, covariates, where, order, id_column, sheet, missing, not_missing, regions, overall)
+    check_known([icv_method], ["ratio", "residual", "none"], "correction")
+    if not native and any(option is not None for option in (template, cache, tissue)):
+        raise InputError("--template, --cache and --tissue apply only with --native.")
+    threshold, atlas, labels = thresholds(threshold), one_or_all(atlas), one_or_all(labels)
+    options = {"icv": icv, "icv_method": icv_method, "sum_sides": sum_sides, "controls": controls}
+    account = Account(sources=vars(design) | options | {"threshold": threshold})
+    steps: dict[str, Any] = {"tissue": (tissue or "brain") if native else None, "parcellation": parcellation}
+    with collected_warnings() as caught:
+        parts = []
+        if tables := as_tables(sources):
+            if atlas is not None or labels is not None or native or in_order:
+                raise InputError(
+                    "A table holds volumes already. --atlas, --labels, --native and --in-order are for images."
+                )
+            subjects, measures = from_tables(tables, behavior, design, parcellation, account)
+        else:
+            if native and atlas is None:
+                raise InputError(
+                    "Scans have no regions of their own. Give an atlas in the template's space with --atlas."
+                )
+            steps["labels"] = read_labels(labels) if atlas is None and labels is not None else None
+            atlas = None if atlas is None else load_atlas(atlas, labels, account)
+            images = listed_images(sources, account, atlas)
+            if behavior is None:
+                raise InputError("Images hold no behaviours. Give a table of them with --behavior.")
+            names = _names(images, atlas, steps["labels"]) + (["ICV"] if native else [])
+            images, subjects = joined_images(images, design.read(behavior, account, names), in_order, account)
+            matching([*names, *pair_sides(names)], design.regions)  # A mistake shows before any image is read.
+            for text in filter(None, [icv, controls]):
+                define(with_placeholders(subjects.table, names), text)
+            subjects = eligible(subjects, design, names)
+            images = {subject: images[subject] for subject in subjects.table.index}
+            running = {"seed": parameters.get("seed", 0), "n_jobs": parameters.get("n_jobs")}
+            measures, scans = from_images(images, atlas, steps, account, template=template, cache=cache, **running)
+            if scans is not None:
+                parts, subjects = [registration_part(scans, account)], subjects.without(scans.subjects_left_out)
+            subjects = subjects.with_measures(measures)
+        account.add_files(volumes=tables, behavior=behavior, labels=labels, template=template)
+
         # The behaviours may be defined on either table, and the volumes' own column gives way to the other's.
-        table = read.table.join(read.measures.drop(columns=read.table.columns, errors="ignore"))
-        variables, used = behaviour(table, design, account)
-        variables = account.complete(variables)
+        account.add_table(table := subjects.table)
+        variables, used = chosen(subjects, design, account)
+        adjusted = design.variables(table, [*design.functions, *design.covariates])[1]
+        account.sources["icv"] = icv = None if icv_method == "none" else _icv_column(table, icv, set(adjusted))
+        choosers = {column_of(text, table.columns) for text in (*design.where, *filter(None, [controls]))}
+        measures = measures.loc[variables.index].set_axis(variables.index).drop(columns=[*used, icv], errors="ignore")
+        steps["groups"] = _regions(measures, design, sum_sides, choosers, not tables, account)
+        if tables:
+            subjects.check_codes([icv, *used, *choosers, *(name for own in steps["groups"].values() for name in own)])
+        volumes = summed(measures, steps["groups"])
+        if icv is not None:
+            volumes = having(volumes, table.loc[volumes.index, icv].notna(), icv, account)
+        volumes = having(volumes, volumes.notna().any(axis=1), "any region", account)
+        account.add_table(volumes)
+        table = table.loc[volumes.index]
+        steps["correction"], note = learn_correction(volumes, None if icv is None else table[icv], icv_method)
+        account.notes.append(note)
+        volumes = corrected(volumes, table, steps["correction"])
 
-        account.sources["icv"] = icv = _icv_column(table, preparation, used)
-        choosers = {define(table, text)[1] for text in (*design.where, *filter(None, [preparation.controls]))}
-        measures = read.measures.loc[variables.index].drop(columns=[*used, icv], errors="ignore")
-        groups = _regions(measures, design, preparation.sum_sides, choosers, read.from_images, account)
-        volumes = sum_groups(_checked(measures[[name for group in groups.values() for name in group]]), groups)
-        subjects = account.complete(volumes if icv is None else volumes.join(table[icv])).index
-        volumes, variables, table = volumes.loc[subjects], variables.loc[subjects], table.loc[subjects]
-        volumes = _corrected(volumes, None if icv is None else table[icv], preparation.icv_method, account.notes)
-        account.tables["volumes.tsv"] = volumes
+        states = RegionStates("median" if threshold is None else threshold, damage="low")
+        if controls:
+            hide_subjects(table, controls, account)
+            states.set_params(controls=list(table.index[condition(table, controls).fillna(False).astype(bool)]))
+        study = Study(
+            measures=volumes,
+            variables=variables.loc[volumes.index],
+            preparation=Preparation("volumes", design, steps, atlas),
+            account=account,
+            parts=[*parts, Part(tables={"volumes": volumes})],
+            atlas=merge_regions(atlas, steps["groups"]) if atlas else None,
+            template=None if template is None else load_image(template),
+        ).cut(states, threshold is not None)
+    account.add_warnings(caught)
+    from pgmpy_brain.studies.analysis import analyse, check_parameters  # Slow, so not before a mistake is named.
 
-        controls = None
-        if preparation.controls:
-            controls = list(subjects[condition(table, preparation.controls).fillna(False).astype(bool)])
-        states = cutting.states("median", damage="low", controls=controls)
-        atlas = merge_regions(read.atlas, groups) if read.atlas else None
-        study = measured_study(volumes, variables, design, cutting, states, account)
-    return replace(study, atlas=atlas, template=registration.template)
+    check_parameters(parameters)
+    return analyse(study, {"damage": "low"} | parameters)
 
 
-def _icv_column(table: pd.DataFrame, preparation: Preparation, used: set[str]) -> str | None:
-    if preparation.icv_method == "none":
-        return None
-    if preparation.icv is not None:
-        check_known([preparation.icv], table.columns)
-        return preparation.icv
+def _names(images: dict[Hashable, Source], atlas: Atlas | None, labels: dict[int, str] | None) -> list[str]:
+    """Give the names that the regions can have: the atlas's, or those of one label image and of the label table."""
+    if atlas:
+        return list(atlas.names.values())
+    names, values = labels or {}, regional_volumes([next(iter(images.values()))]).columns
+    return list(dict.fromkeys([*names.values(), *named(names, names).values(), *values]))
+
+
+def _icv_column(table: pd.DataFrame, given: str | None, adjusted: set[Hashable]) -> str | None:
+    if given is not None:
+        check_known([given], table.columns)
+        return given
     found = [name for name in table.columns if anatomy.is_intracranial(name) and table[name].notna().any()]
     if not found:
         warn("No intracranial volume was found, so small heads look atrophic. Give --icv, or --icv-method none.")
-    return found[0] if found and not used.intersection(found) else None
+    return found[0] if found and not adjusted.intersection(found) else None
 
 
 def _regions(
-    measures: pd.DataFrame, design: Design, sum_sides: bool, choosers: set[str], from_images: bool, account: Account
+    measures: pd.DataFrame, design: Design, sum_sides: bool, choosers: set[str], measured: bool, account: Account
 ) -> dict[Hashable, list[Hashable]]:
     """Choose the regions, and give the one or two columns that make up each."""
     groups = pair_sides(measures.columns) if sum_sides else {name: [name] for name in measures.columns}
@@ -103,7 +222,7 @@ def _regions(
             reason = reason or "missing in most subjects"
         elif choosers.intersection(groups[name]):
             reason = reason or "used to choose subjects"
-        elif not from_images:
+        elif not measured:
             known = design.regions or any(map(anatomy.is_structure, groups[name]))
             reason = reason or _why_no_volume(own.iloc[:, 0]) or (None if known else UNRECOGNISED)
         if reason:
@@ -119,38 +238,7 @@ def _regions(
     return kept
 
 
-def _checked(columns: pd.DataFrame) -> pd.DataFrame:
-    """Give the columns as numbers, and speak up about codes for a missing value."""
-    volumes = columns.apply(numbers).astype(float)
-    if len(negative := volumes.columns[(volumes < 0).any() & (volumes > 0).mean().gt(0.8)]):
-        subject = volumes[negative[0]].idxmin()
-        raise InputError(f"Subject {subject} has a negative {negative[0]!r}. Empty the cell of a missing value.")
-    # FreeSurfer's tables hold 0 for a structure that it failed to label, which would pass for the worst atrophy.
-    zero = (volumes == 0) & (volumes > 0).mean().gt(0.8)
-    if zero.any(axis=None):
-        subjects, names = zero.index[zero.any(axis=1)], zero.columns[zero.any()]
-        warn(
-            f"{listing(names, 3)} is exactly 0 in {listing(subjects, 3)}, which counts as severe atrophy. "
-            "If the measurement failed, empty that cell or leave the subject out."
-        )
-    return volumes
-
-
 def _why_no_volume(column: pd.Series) -> str | None:
     if 2 * pd.to_numeric(column, errors="coerce").count() <= column.count():
         return "not numbers"
     return "only two values" if column.nunique() == 2 < column.count() else why_not_a_variable(column)
-
-
-def _corrected(volumes: pd.DataFrame, icv: pd.Series | None, method: str, notes: list[str]) -> pd.DataFrame:
-    scaling = [name for name in volumes.columns if not anatomy.is_thickness(name)]
-    if icv is None or not scaling:
-        notes.append("The measures were not scaled by intracranial volume.")
-        return volumes
-    how = "divided by" if method == "ratio" else "adjusted by regression on"
-    notes.append(
-        f"Volumes{'' if len(scaling) == volumes.shape[1] else ', but not thicknesses,'} were {how} {icv.name}."
-    )
-    corrected = volumes.copy()
-    corrected[scaling] = correct_for_icv(volumes[scaling], icv, method)
-    return corrected

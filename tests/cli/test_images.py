@@ -6,6 +6,7 @@ import sys
 from types import SimpleNamespace
 from unittest.mock import create_autospec
 
+import click
 import nibabel as nib
 import numpy as np
 import pandas as pd
@@ -17,12 +18,8 @@ from pgmpy_brain.cli import main
 from pgmpy_brain.imaging import regional_volumes
 from pgmpy_brain.imaging.images import as_image
 from pgmpy_brain.report.sections import Section
-from pgmpy_brain.studies import native, volume_files
-from pgmpy_brain.studies.cohort import Registration
-from pgmpy_brain.studies.measures import Cutting
-from pgmpy_brain.studies.table import Design, Study
-from pgmpy_brain.studies.volume_files import VolumeFiles
-from pgmpy_brain.studies.volumes import UNRECOGNISED, Preparation, volume_study
+from pgmpy_brain.studies import analysis, native, volume_files
+from pgmpy_brain.studies.volumes import UNRECOGNISED
 
 N = 60
 IDS = [f"sub-{number}" for number in range(1, N + 1)]
@@ -50,10 +47,22 @@ def planned(monkeypatch, tmp_path):
 
     def plan(*arguments):
         seen = []
-        monkeypatch.setattr(Study, "run", lambda self, *_: seen.append(self))
-        result = CliRunner().invoke(main, [*map(str, arguments), "--out", str(tmp_path)], catch_exceptions=False)
+
+        def stop(study, parameters):
+            seen.append((study, parameters))
+            raise click.exceptions.Exit
+
+        monkeypatch.setattr(analysis, "analyse", stop)
+        result = CliRunner().invoke(
+            main, [*map(str, arguments), "--out", str(tmp_path / "out")], catch_exceptions=False
+        )
         assert result.exit_code == 0, result.output
-        return seen[0], seen[0].tables
+        [(study, parameters)] = seen
+        tables = {f"{name}.tsv": table for part in study.parts for name, table in part.tables.items()}
+        images = {name: image for part in study.parts for name, image in part.images.items()}
+        sections = [section for part in study.parts for section in part.sections]
+        fields = vars(study) | vars(study.account) | study.roles() | parameters | images
+        return SimpleNamespace(**fields, table=study.table(), sections=sections), tables
 
     return plan
 
@@ -104,7 +113,7 @@ def test_lesion_volume_chooses_and_adjusts(cohort, planned):
     kept = cohort.counts.sum(axis=1).loc[lambda volume: volume > 120]
     assert study.table["lesion_volume"].to_dict() == kept.to_dict()
     assert (study.regions, study.covariates) == (["Insula", "Thalamus"], ["lesion_volume"])
-    assert study.overlap.get_fdata().sum() == kept.sum()
+    assert study.lesion_overlap.get_fdata().sum() == kept.sum()
     assert np.allclose(
         tables["loads.tsv"].loc[kept.index, "Insula"], cohort.counts.loc[kept.index, :1].mean(axis=1) / 100
     )
@@ -137,7 +146,7 @@ def test_scans_are_registered_only_for_those_analysed(cohort, planned, monkeypat
     native.native_lesions.side_effect = lambda scans, masks, **_: asked.update(masks) or registered(masks)
     registering = ["--scans", cohort.folder, "--template", cohort.folder / "atlas.nii.gz"]
     study, tables = planned("lesions", *cohort.files, "--function", "score", *registering)
-    assert study.template == cohort.folder / "atlas.nii.gz"
+    assert np.array_equal(study.template.dataobj, LABELS)
     assert (set(asked), set(study.table.index)) == (set(IDS[1:]), set(IDS[2:]))
     assert (study.subjects_left_out["failed"], study.sections[0].title) == (["sub-2"], "QC")
     assert "registration.tsv" in tables
@@ -190,7 +199,7 @@ def test_only_brain_tissue_is_a_region(sheet, planned):
     assert study.regions == ["Hippocampus", "Brain-Stem", "grip", "lh_insula_thickness"]
     assert np.allclose(study.table["Brain-Stem"], table["Brain-Stem"])
     study, _ = planned("volumes", path, "--function", "memory", "--regions", "Lateral-Ventricle")
-    assert "low values count as damage" in study.sections[0].warnings[0]
+    assert "low values count as damage" in study.warnings[0]
 
 
 def test_a_cut_off_from_controls(sheet, planned):
@@ -221,7 +230,8 @@ def test_freesurfer_tables_are_joined_by_id(sheet, planned, tmp_path):
     ("cell", "options", "message"),
     [
         ("failed", [], "sub-3 is 'failed'"),
-        (-999, [], "sub-3 has a negative 'Brain-Stem'"),
+        (-999, [], "give --missing -999"),
+        (-1, [], "sub-3 has a negative 'Brain-Stem'"),
         (1, ["--regions", "Left-Hippocampus"], "--separate-sides"),
         (1, ["--icv", "eTIVV"], "Did you mean 'eTIV'"),
         (1, ["--atlas", "aal"], "holds volumes already"),
@@ -235,11 +245,10 @@ def test_mistakes_with_volumes(sheet, tmp_path, cell, options, message):
     assert message in refusal(tmp_path / "out", "volumes", path, "--function", "memory", *options)
 
 
-def test_oasis_states_equal_the_published_preparation(real_data, tmp_path):
+def test_oasis_states_equal_the_published_preparation(real_data, planned):
     expected = pd.read_csv(real_data / "oasis1/elderly_states.csv").iloc[:, :10]
-    files = VolumeFiles([real_data / "oasis1/oasis1_aseg_cdr.csv"])
-    design = Design(["Dementia=CDR>=0.5"], where=["Age>=60"])
-    study = volume_study(files, design, Cutting(["median"]), Preparation("eTIV"), Registration(tmp_path))
+    options = ["--function", "Dementia=CDR>=0.5", "--where", "Age>=60", "--threshold", "median", "--icv", "eTIV"]
+    study, _ = planned("volumes", real_data / "oasis1/oasis1_aseg_cdr.csv", *options)
     assert study.table[expected.columns].to_numpy().tolist() == expected.to_numpy().tolist()
     assert len(study.regions) == 17
 
@@ -265,7 +274,7 @@ def test_a_4d_file_needs_in_order(cohort, planned, tmp_path, command, measured):
 
 def test_a_percentile_is_not_taken_for_a_load_in_silence(cohort, planned):
     study, _ = planned("lesions", *cohort.files, "--function", "score", "--threshold", "30%")
-    assert "give 0.3" in study.sections[0].warnings[0]
+    assert "give 0.3" in study.warnings[0]
 
 
 def test_a_volume_of_zero_is_pointed_out(planned, tmp_path):
@@ -274,7 +283,7 @@ def test_a_volume_of_zero_is_pointed_out(planned, tmp_path):
     table.loc["sub-7", "Right-Amygdala"] = 0
     table.to_csv(tmp_path / "volumes.csv")
     study, _ = planned("volumes", tmp_path / "volumes.csv", "--function", "score", "--icv-method", "none")
-    assert "'Right-Amygdala' is exactly 0 in 'sub-7'" in study.sections[0].warnings[0]
+    assert "'Right-Amygdala' is exactly 0 in 'sub-7'" in study.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -283,14 +292,14 @@ def test_a_volume_of_zero_is_pointed_out(planned, tmp_path):
 )
 def test_sides_that_stay_apart_are_pointed_out(cohort, planned, tmp_path, labels, message):
     (tmp_path / "labels.txt").write_text(labels)
-    options = ["--labels", tmp_path / "labels.txt", "--function", "score", "--merge-sides"]
-    study, _ = planned("lesions", *cohort.files, *options)
-    assert message in study.record()["warnings"][0]
+    options = [tmp_path / "labels.txt", *cohort.files[5:], "--function", "score", "--merge-sides"]
+    study, _ = planned("lesions", *cohort.files[:4], *options)
+    assert any(message in warning for warning in study.warnings)
 
 
 def test_only_a_one_sided_volume_that_is_analysed_is_pointed_out(sheet, planned):
-    assert "'lh_insula_thickness'" in planned("volumes", sheet[0], "--function", "memory")[0].record()["warnings"][0]
-    assert not planned("volumes", sheet[0], "--function", "memory", "--regions", "Hippo*")[0].record()["warnings"]
+    assert "'lh_insula_thickness'" in planned("volumes", sheet[0], "--function", "memory")[0].warnings[0]
+    assert not planned("volumes", sheet[0], "--function", "memory", "--regions", "Hippo*")[0].warnings
 
 
 @pytest.mark.parametrize("option", ["--covariate", "--regions", "--icv", "--controls"])

@@ -36,7 +36,7 @@ def in_an_import(*_):
 def run(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
     (tmp_path / "table.csv").write_text("insula,score\n0.1,3\n0.2,5\n0,9\n")
-    (tmp_path / "results.json").write_text("earlier")
+    (tmp_path / "notes.txt").write_text("earlier")
 
     def run(analyse):
         monkeypatch.setattr(analysis, "analyse", analyse)
@@ -52,8 +52,8 @@ def run(tmp_path, monkeypatch):
 def test_ctrl_c_ends_in_one_word_and_leaves_the_results(run, tmp_path, interrupt):
     result = run(interrupt)
     assert (result.exit_code, result.output.strip()) == (1, "Aborted!")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["results.json", "table.csv"]
-    assert (tmp_path / "results.json").read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["notes.txt", "table.csv"]
+    assert (tmp_path / "notes.txt").read_text() == "earlier"
 
 
 def test_a_fault_is_not_taken_for_ctrl_c(run):

@@ -57,8 +57,17 @@ def test_the_page_is_self_contained_repeatable_and_in_order(tmp_path):
     sections = [report.Section("Scans", ["Checked."], finding="All scans passed.", methods="We checked scans.")]
     page = written(tmp_path, model, account, sections=sections)
     assert all(link.startswith(("#", "data:")) for link in page.links)
-    order = ["Fa is associated", "All scans passed.", "no proof of cause", "Figure 1.", "Checked.", "sub-7", "comment"]
+    order = [
+        "Fa is associated",
+        "All scans passed.",
+        "no proof of cause",
+        "Figure 1.",
+        "Checked.",
+        "a value is missing",
+        "comment",
+    ]
     order += ["untestable: too few", "Mind the scanner.", "We checked scans.", "pgmpy-brain 0."]
+    assert "sub-7" not in page.text
     places = [page.text.index(words) for words in order]
     assert places == sorted(places)
     assert written(tmp_path, model, account, sections=sections).links == page.links

@@ -13,7 +13,7 @@ from pgmpy.structure_score import K2
 
 from pgmpy_brain import BrainBehaviorModel, InputError, MemoizedK2, simulate
 from pgmpy_brain.discovery.memoized import MemoizedBDeu
-from pgmpy_brain.results.results import write_results
+from pgmpy_brain.results.saved_model import write_model
 from pgmpy_brain.results.values import dump, restore
 
 TABLE = simulate.study("c", n_subjects=120).table
@@ -24,7 +24,7 @@ def through_json(value):
 
 
 def reloaded(model, folder):
-    write_results(model, folder, {})
+    write_model(model, folder)
     return BrainBehaviorModel.load(folder)
 
 
@@ -74,8 +74,8 @@ def test_a_saved_model_gives_the_same_answers_without_refitting(tmp_path, monkey
     model = BrainBehaviorModel(["Fa", "Fb"], n_jobs=1).fit(table)
     model.save(tmp_path)
     assert "&lt;b&gt; left, é" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    monkeypatch.delattr("pgmpy_brain.model.blanket_posterior")
-    monkeypatch.delattr("pgmpy_brain.model.region_graph")
+    monkeypatch.delattr("pgmpy_brain.estimator.blanket_posterior")
+    monkeypatch.delattr("pgmpy_brain.estimator.region_graph")
     loaded = BrainBehaviorModel.load(str(tmp_path))
 
     assert vars(loaded).keys() == vars(model).keys()
@@ -130,7 +130,7 @@ def test_a_users_own_score_is_not_saved_but_its_results_are(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "format 2.*Upgrade"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "format 3.*Upgrade"),
         (lambda text: text[:500], "damaged"),
         (lambda text: "[]", "damaged"),
         (lambda text: text.replace('"BlanketPosterior"', '"Unknown"'), "damaged"),
@@ -138,7 +138,7 @@ def test_a_users_own_score_is_not_saved_but_its_results_are(tmp_path):
     ],
 )
 def test_a_file_that_cannot_be_trusted_is_refused(tmp_path, change, message):
-    write_results(BrainBehaviorModel(["Fa", "Fb"], region_graph=False).fit(TABLE), tmp_path, {})
+    write_model(BrainBehaviorModel(["Fa", "Fb"], region_graph=False).fit(TABLE), tmp_path)
     path = tmp_path / "model.json"
     path.write_text(change(path.read_text()))
     with pytest.raises(InputError, match=message):
@@ -152,7 +152,7 @@ def test_a_folder_without_a_model_is_named(tmp_path):
 
 def test_a_failed_save_leaves_the_last_one_whole(tmp_path, monkeypatch):
     model = BrainBehaviorModel(["Fa", "Fb"], region_graph=False).fit(TABLE)
-    write_results(model, tmp_path, {})
+    model.save(tmp_path)
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
     monkeypatch.setattr("pgmpy_brain.report.write_report", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):

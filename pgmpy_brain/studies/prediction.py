@@ -1,0 +1,97 @@
+"""New subjects' inputs as a table for a study's model, by the steps that the study's own went through."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from pgmpy_brain.data.columns import is_number
+from pgmpy_brain.estimator import BlanketEstimator
+from pgmpy_brain.exceptions import InputError, listing, warn
+from pgmpy_brain.imaging.images import Source
+from pgmpy_brain.imaging.lesions import measure_lesions
+from pgmpy_brain.results.account import Account
+from pgmpy_brain.studies.cohort import cache_folder, joined_images, listed_images
+from pgmpy_brain.studies.cuboids import new_means
+from pgmpy_brain.studies.design import Design, Table, with_placeholders
+from pgmpy_brain.studies.study import VOLUME, Preparation
+from pgmpy_brain.studies.volume_files import as_tables, from_images, from_tables
+from pgmpy_brain.studies.volume_steps import corrected, summed
+
+
+def new_table(
+    model: BlanketEstimator,
+    preparation: Preparation,
+    inputs: Any,
+    behavior: Table | None,
+    in_order: bool,
+    scans: Any,
+    registration: dict[str, Any],
+) -> pd.DataFrame:
+    """Give the regions, covariates and overall damage of new subjects."""
+    design, steps, account = preparation.design, preparation.steps, Account()
+    reading = replace(design, functions=(), where=())
+    if tables := as_tables(inputs):
+        subjects, measures = from_tables(tables, behavior, reading, steps.get("parcellation", "aparc"), account)
+    else:
+        images = listed_images(inputs, account, preparation.atlas)
+        if behavior is None:
+            subjects = Design(()).read(pd.DataFrame(index=pd.Index(list(images), name="subject")), account)
+        else:
+            images, subjects = joined_images(images, reading.read(behavior, account), in_order, account)
+        if preparation.kind == "lesions":  # A missing covariate shows before any image is read.
+            _variables(with_placeholders(subjects.table, [VOLUME]), preparation)
+        if scans is not None:
+            scans = subjects.join(listed_images(scans, account), in_order=in_order)[0]
+        measures = _measured(images, scans, preparation, account, registration)
+        if not steps.get("own_volume"):
+            subjects = replace(subjects, rows=subjects.rows.drop(columns=VOLUME, errors="ignore"))
+        subjects = subjects.with_measures(measures)
+    for reason, unmatched in subjects.unmatched.items():
+        warn(f"No prediction for {listing(unmatched)}: {reason}.")
+    table = subjects.table.loc[list(measures.index)]
+    measures = measures.set_axis(table.index)
+    if preparation.kind == "volumes":
+        measures = corrected(summed(measures, steps["groups"]), table, steps["correction"])
+    if preparation.states is not None:
+        measures = preparation.states.all_states(measures)
+    regions = measures[measures.columns.intersection(model.regions_)]
+    for name, column in regions.items():
+        known = model.table_[name]
+        if not is_number(known) and is_number(column) and not column.dropna().isin(known.astype(object)).all():
+            raise InputError(f"The model took {name!r} as the states {listing(known.dropna().unique())}. Give those.")
+    return pd.concat([regions, _variables(table, preparation)], axis=1)
+
+
+def _variables(table: pd.DataFrame, preparation: Preparation) -> pd.DataFrame:
+    design = preparation.design
+    try:
+        return design.variables(table, design.others)[0]
+    except InputError as error:
+        raise InputError(f"The model needs {listing(design.others)}, which --behavior can give. {error}") from None
+
+
+def _measured(
+    images: Mapping[Hashable, Source],
+    scans: Mapping[Hashable, Source] | None,
+    preparation: Preparation,
+    account: Account,
+    options: dict[str, Any],
+) -> pd.DataFrame:
+    kind, steps, atlas = preparation.kind, preparation.steps, preparation.atlas
+    if kind == "maps":
+        return new_means(images, steps, options["n_jobs"])
+    if kind == "volumes" and "labels" in steps:
+        return from_images(images, atlas, steps, account, **options)[0]
+    if kind != "lesions":
+        raise InputError("These results do not say how to measure images. Give a table that has the study's regions.")
+    if steps["native"] and scans is None:
+        raise InputError("The study's masks were registered by their scans. Give the new subjects' with --scans.")
+    with cache_folder(options["cache"]) as cache:
+        if scans is not None:
+            from pgmpy_brain.studies.native import native_lesions
+
+            images = native_lesions(scans, images, **options | {"cache": cache}).images
+        lesions = measure_lesions(images, atlas, options["n_jobs"])
+    return lesions.loads.assign(**{} if steps["own_volume"] else {VOLUME: lesions.volumes})
