@@ -16,6 +16,7 @@ _MOSTLY = 0.8  # The share of a region that puts it in one hemisphere.
 def check_hemispheres(layer: Layer, names: Sequence[str], source: str) -> bool:
     """Refuse a mirrored atlas, warn of a few wrong sides, and say whether the names allowed any check."""
     sides = np.array([side_of(name) for name in names])
+    n_left, n_right = int(sum(sides < 0)), int(sum(sides > 0))
     if not sides.any():
         return False
     rows, affine = voxels(layer.rows), layer.rows.affine
@@ -26,7 +27,7 @@ def check_hemispheres(layer: Layer, names: Sequence[str], source: str) -> bool:
     # The regions themselves show the midline, which not every template has at x = 0.
     if pairs := [group for group in pair_sides(names).values() if len(group) == 2]:
         midline = np.median([np.mean([centres[str(name)] for name in pair]) for pair in pairs])
-    elif sides.min() < 0 < sides.max():
+    elif min(n_left, n_right) >= 0.4 * (n_left + n_right):  # Fewer on one side could be slips.
         midline = np.mean([np.median(np.array(list(centres.values()))[sides == side]) for side in (-1, 1)])
     else:
         edges = apply_affine(affine, corners(layer.rows.shape))[:, 0]
@@ -37,7 +38,7 @@ def check_hemispheres(layer: Layer, names: Sequence[str], source: str) -> bool:
     right = int(np.count_nonzero(lean > 2 * _MOSTLY - 1))
     wrong = [name for name, own in zip(names, lean, strict=True) if own < 1 - 2 * _MOSTLY]
     # Up to one swapped pair is a slip in the table, and so are a few among many.
-    if len(wrong) > min(right, max(2, right / 4)):
+    if len(wrong) > min(right or int(len(names) > 1), max(2, right / 4)):
         raise InputError(
             f"In {source}, regions named left lie on the right, or the reverse: {listing(wrong, 4)}. The image is "
             "mirrored, or the labels have their sides swapped. Use another copy of the atlas, or mend the wrong one."

@@ -94,6 +94,13 @@ def test_an_atlas_of_one_hemisphere():
         Atlas.load(as_image(left[::-1], AFFINE), NAMES)
 
 
+@pytest.mark.parametrize("others", ["_L", ""])
+def test_one_wrong_side_in_an_atlas_of_one_hemisphere(others):
+    names = {value: f"Slab{value}{others}" for value in range(2, 13)} | {1: "Slab1_R"}
+    with pytest.warns(BrainWarning, match="'Slab1_R' lie in the other"):
+        assert len(Atlas.load(as_image((1 + X) * (X < 12), AFFINE), names).names) == 12
+
+
 @pytest.mark.parametrize("slip", [{2: "Other_L"}, {1: NAMES[2], 2: NAMES[1]}])
 def test_a_mistyped_side_is_only_named(slip):
     with pytest.warns(BrainWarning, match=f"{slip[2]}.* other hemisphere"):
