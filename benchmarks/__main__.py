@@ -20,6 +20,7 @@ MODULES = (
     "report",
     "imaging",
     "drp",
+    "extent",
     "registration",
 )
 DOCS = Path(__file__).parents[1] / "docs"

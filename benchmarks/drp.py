@@ -38,7 +38,8 @@ def _noise_pool(n_batches: int) -> Cells:
     studies = (activation_maps(seed=_FIRST_SEED - 1 - batch) for batch in range(n_batches))
     parts = [DRP(mask=study.mask).read(study.maps) for study in studies]
     sums, counts = np.vstack([part.sums for part in parts]), np.vstack([part.counts for part in parts])
-    return Cells(parts[0].reader, pd.RangeIndex(len(sums)), sums, counts)
+    maps = [values for part in parts for values in part.voxels()]
+    return Cells(parts[0].reader, pd.RangeIndex(len(sums)), sums, counts, maps)
 
 
 def _drawn(pool: Cells, n_subjects: int, seed: int) -> Cells:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 
 @dataclass(frozen=True)
 class Row:
@@ -42,6 +44,10 @@ def race(what: str, ours: float, peer: str, theirs: float, factor: float) -> Row
     ratio = theirs / ours
     measured = f"{duration(ours)} ({ratio:,.1f}x)"
     return Row(what, measured, f"{factor:g}x", ratio >= factor, f"{peer}: {duration(theirs)}", ratio)
+
+
+def dice(first: np.ndarray, second: np.ndarray) -> float:
+    return float(2 * (first & second).sum() / (first.sum() + second.sum()))
 
 
 def false_rate(what: str, n_false: int, n_studies: int, peer: str = "") -> Row:

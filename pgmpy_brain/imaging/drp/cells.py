@@ -5,10 +5,12 @@ import math
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+import joblib
 import nibabel as nib
 import numpy as np
 import pandas as pd
@@ -19,13 +21,12 @@ from pgmpy_brain.exceptions import InputError, collected_warnings, listing, warn
 from pgmpy_brain.imaging.cohorts import each_image
 from pgmpy_brain.imaging.drp.tree import Tree
 from pgmpy_brain.imaging.images import Source, describe, load_image, open_image, resample, voxels
-from pgmpy_brain.parallel import in_threads, progress
+from pgmpy_brain.parallel import progress
 
 MAX_MEANS = 50_000_000  # subjects x cuboids
 _MOST_SPOOLED_VOXELS = 2**28
 _LEAST_COVERAGE = 0.1
 Sources = Mapping[Hashable, Source]
-Totals = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,19 @@ class Reader:
     fwhm: float | None
     background: np.ndarray | None
 
-    def totals(self, volume: np.ndarray, name: str) -> Totals:
-        """Give the sum and the count of each cell's finite voxels, for a map on the tree's grid."""
-        level = 0.0
-        if self.background is not None:
-            values = volume[self.background & np.isfinite(volume)]
-            if not values.size:
-                raise InputError(f"{name} has no finite voxel in the background. Leave background out, or move it.")
-            level = values.mean(dtype=float)
-        sums, counts = self.tree.cell_totals(self._smoothed(volume) if self.fwhm else volume)
-        return sums - level * counts, counts
+    def prepare(self, volume: np.ndarray, name: str) -> np.ndarray:
+        """List the mask's voxels of a map on the tree's grid, smoothed and less the background."""
+        values = self.tree.masked(self._smoothed(volume) if self.fwhm else volume)
+        if self.background is None:
+            return values
+        background = volume[self.background & np.isfinite(volume)]
+        if not background.size:
+            raise InputError(f"{name} has no finite voxel in the background. Leave background out, or move it.")
+        return values - background.mean(dtype=float)
+
+    def prepare_image(self, image: nib.Nifti1Image) -> np.ndarray:
+        """List the mask's voxels of a loaded map on any grid, smoothed and less the background."""
+        return self.prepare(_on_grid(image, self.tree.mask_image), describe(image))
 
     def _smoothed(self, volume: np.ndarray) -> np.ndarray:
         """Average over finite voxels of the mask alone, so that neither NaN nor the outside bleeds in."""
@@ -61,21 +65,26 @@ class Reader:
 
     def read(self, sources: Sources, n_jobs: int | None) -> Cells:
         """Read each map once."""
-        grid = self.tree.mask_image
-        totals = each_image(lambda image: self.totals(_on_grid(image, grid), describe(image)), sources, n_jobs)
-        return self.collect(sources, totals)
+        return self.collect(sources, each_image(self.prepare_image, sources, n_jobs))
 
-    def collect(self, subjects: Iterable[Hashable], totals: Iterable[Totals]) -> Cells:
-        """Stack the output of `totals`, and refuse a map that lies elsewhere."""
-        index = pd.Index(list(subjects))
+    def collect(self, sources: Sources, prepared: Iterable[np.ndarray]) -> Cells:
+        """Sum the prepared maps into cells, and refuse a map that lies elsewhere."""
+        index = pd.Index(list(sources))
         if len(index) * len(self.tree.depth) > MAX_MEANS:
             raise InputError(
                 f"{len(index):,} maps x {len(self.tree.depth):,} cuboids is past the limit of {MAX_MEANS:,} means. "
                 "Lower max_depth."
             )
         sums, counts = (np.empty((len(index), len(self.tree.cell_sizes)), kind) for kind in (float, np.int32))
-        for row, pair in enumerate(totals):
-            sums[row], counts[row] = pair
+        maps, shape = list(sources.values()), (len(index), int(self.tree.n_voxels[0]))
+        spool = not all(map(_in_memory, maps)) and math.prod(shape) <= _MOST_SPOOLED_VOXELS
+        with tempfile.TemporaryFile() if spool else nullcontext() as file:
+            for row, values in enumerate(prepared):
+                sums[row], counts[row] = self.tree.cell_totals(values)
+                if file:
+                    values.astype(np.float32).tofile(file)
+            if file:
+                maps = list(np.memmap(file, np.float32, "r", shape=shape))
         covered = counts.sum(axis=1)
         if len(astray := index[covered <= _LEAST_COVERAGE * covered.max()]):
             raise InputError(
@@ -83,21 +92,34 @@ class Reader:
                 "Check that the maps and the mask are in one space."
             )
         _check_distinct(index, sums)
-        return Cells(self, index, sums, counts)
+        return Cells(self, index, sums, counts, maps)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cells:
-    """All that DRP needs of a cohort's maps: subjects x cells of the sums and counts of finite voxels."""
+    """All that DRP needs of a cohort's maps.
+
+    The tests use subjects x cells of the sums and counts of finite voxels. The extent of an effect needs the ``maps``
+    themselves: their prepared voxels in a temporary file, or their sources if those are in memory or too many.
+    """
 
     reader: Reader
     subjects: pd.Index
     sums: np.ndarray
     counts: np.ndarray
+    maps: list[Any]
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep these subjects, in this order."""
-        return replace(self, subjects=self.subjects[rows], sums=self.sums[rows], counts=self.counts[rows])
+        maps = [self.maps[row] for row in np.arange(len(self.maps))[rows]]
+        return replace(self, subjects=self.subjects[rows], sums=self.sums[rows], counts=self.counts[rows], maps=maps)
+
+    def voxels(self) -> Iterator[np.ndarray]:
+        """Yield each subject's prepared voxels."""
+        for kept in self.maps:
+            with collected_warnings():  # They came when the map was first read.
+                values = kept if isinstance(kept, np.ndarray) else self.reader.prepare_image(load_image(kept))
+            yield values
 
     def means(self) -> np.ndarray:
         """Give subjects x cuboids, NaN where a subject has no finite voxel."""
@@ -152,9 +174,11 @@ def _spooled(
                 yield volume
 
         reader = reader_for(_varying_voxels(saved()))
-        rows = range(len(names))
-        totals = in_threads(lambda row: reader.totals(np.load(Path(folder, f"{row}.npy")), names[row]), rows, n_jobs)
-        return reader.collect(sources, progress(totals, "Summing maps", total=len(names)))
+        # Unlike a thread pool, joblib keeps only a few results waiting.
+        prepared = joblib.Parallel(n_jobs or -1, require="sharedmem", return_as="generator")(
+            joblib.delayed(reader.prepare)(np.load(Path(folder, f"{row}.npy")), name) for row, name in enumerate(names)
+        )
+        return reader.collect(sources, progress(prepared, "Summing maps", total=len(names)))
 
 
 def _check_distinct(subjects: pd.Index, sums: np.ndarray) -> None:

@@ -14,6 +14,7 @@ from pgmpy_brain.exceptions import InputError, check_count, check_known, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import Images, cohort
 from pgmpy_brain.imaging.drp.cells import Cells, read_cells
+from pgmpy_brain.imaging.drp.extent import find_extent
 from pgmpy_brain.imaging.drp.pocket import PocketPerceptron
 from pgmpy_brain.imaging.drp.regions import place_in_words, ranked_regions
 from pgmpy_brain.imaging.drp.search import MAX_PERMUTATIONS, Rule, partition
@@ -21,6 +22,7 @@ from pgmpy_brain.imaging.drp.target import KINDS, Target, encode_target
 from pgmpy_brain.imaging.drp.tree import MAX_DEPTH
 from pgmpy_brain.imaging.drp.validation import CrossValidation, cross_validate
 from pgmpy_brain.imaging.matching import as_table, matched, warn_left_out
+from pgmpy_brain.imaging.sites import site_in_words
 
 MAX_FWHM = 100
 LeftOut = dict[str, list[Hashable]]
@@ -75,6 +77,13 @@ class DRP(TransformerMixin, BaseEstimator):
         ``anatomy`` and ``anatomy_share``; a test of cut means adds ``threshold``.
     label_image_, mask_image_ : nibabel.Nifti1Image
         The cuboids' labels, 0 outside them; and the voxels that were used.
+    extent_image_ : nibabel.Nifti1Image
+        Where the effect that the cuboids detected lies, at the maps' own resolution: the sites' labels, 0 outside
+        them. A site is the connected voxels above half of its plateau. It is an estimate, and no test of each voxel.
+    extent_ : pandas.DataFrame
+        One row a site, the strongest first: its ``label``, ``n_voxels``, ``volume`` in mm3, centre ``x``, ``y``, ``z``
+        and ``peak_x`` to ``peak_z`` in mm, mean ``effect``, and the ``cuboid`` that it was grown from. An atlas adds
+        ``anatomy`` and ``anatomy_share``.
     classes_ : list or None
         The groups in sorted order, or None for a score.
     n_tests_, n_cuboids_, n_voxels_ : int
@@ -176,6 +185,7 @@ class DRP(TransformerMixin, BaseEstimator):
         self.reader_, self.n_subjects_ = cells.reader, len(order)
         self.classes_ = None if target.classes is None else list(target.classes)
         self.label_image_ = tree.image(tree.cell_labels(self.cuboids_))
+        self.extent_image_, self.extent_ = find_extent(cells, target, found, self.cuboids_, self.atlas)
         self.mask_image_ = tree.mask_image
         self.n_tests_, self.n_voxels_ = int(found.tested.sum()), int(tree.n_voxels[0])
         self.n_cuboids_ = int(found.criterion.testable.sum())
@@ -261,7 +271,10 @@ class DRP(TransformerMixin, BaseEstimator):
         for name, row in self.regions_.head(10).iterrows():
             p = f"corrected p = {row['p_corrected']:.2g}" if self.correction else f"p = {row['p']:.2g}"
             lines.append(f"  {name}: {place_in_words(row)}; effect {row['effect']:+.3g}; {p}")
-        return "\n".join(lines + [f"  and {n_found - 10} more"] * (n_found > 10))
+        lines += [f"  and {n_found - 10} more"] * (n_found > 10)
+        for name, row in self.extent_.head(5).iterrows():
+            lines.append(f"  extent, {name}: {site_in_words(row)}; effect {row['effect']:+.3g}")
+        return "\n".join(lines + [f"  and {len(self.extent_) - 5} more"] * (len(self.extent_) > 5))
 
     def _effect_in_words(self) -> str:
         if self.classes_ is None:

@@ -67,6 +67,7 @@ class Partition:
     """The outcome of the recursion. Arrays but ``cuboids`` run over the whole tree."""
 
     cuboids: np.ndarray  # those that discriminate, below none that does
+    discriminates: np.ndarray  # whether or not the recursion got there
     tested: np.ndarray
     p_corrected: np.ndarray  # NaN if untestable or not computed
     smallest_possible_p: float  # that the best of the shuffles would have had
@@ -92,7 +93,7 @@ def partition(
     elif not rule.correction:
         discriminates[testable] = criterion.results(testable)["p"].to_numpy() < rule.alpha
     tested = tree.reached(discriminates) & criterion.testable
-    return Partition(np.flatnonzero(tested & discriminates), tested, p_corrected, floor, criterion)
+    return Partition(np.flatnonzero(tested & discriminates), discriminates, tested, p_corrected, floor, criterion)
 
 
 def _null_maxima(criterion: Criterion, rule: Rule, n_jobs: int | None, to_beat: float | None) -> np.ndarray:

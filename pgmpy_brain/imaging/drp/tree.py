@@ -60,11 +60,21 @@ class Tree:
         codes[filled[0] : filled[-1] + 1] = bits[::direction] << world_axis
         return codes
 
-    def cell_totals(self, volume: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Give the sum and the number of each cell's finite voxels."""
-        values, n_cells = volume.ravel(self.order)[self.inside], len(self.cell_sizes)
-        missing = np.flatnonzero(~np.isfinite(values))
-        values[missing] = 0
+    def masked(self, volume: np.ndarray) -> np.ndarray:
+        """List the values of the mask's voxels."""
+        return volume.ravel(self.order)[self.inside]
+
+    def unmasked(self, values: np.ndarray) -> np.ndarray:
+        """Put the values of the mask's voxels back on its grid, with 0 outside."""
+        voxels = np.zeros(self.mask.size, values.dtype)
+        voxels[self.inside] = values
+        return voxels.reshape(self.mask.shape, order=self.order)
+
+    def cell_totals(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the sum and the number of each cell's finite voxels, from the values of the mask's voxels."""
+        missing, n_cells = np.flatnonzero(~np.isfinite(values)), len(self.cell_sizes)
+        if len(missing):
+            values = np.nan_to_num(values, posinf=0, neginf=0)
         counts = self.cell_sizes - np.bincount(self.voxel_cells[missing], minlength=n_cells)
         return np.bincount(self.voxel_cells, values, n_cells), counts
 
@@ -104,6 +114,4 @@ class Tree:
 
     def image(self, cell_labels: np.ndarray) -> nib.Nifti1Image:
         """Paint labels of cells on the mask's grid."""
-        voxels = np.zeros(self.mask.size, np.int32)
-        voxels[self.inside] = cell_labels[self.voxel_cells]
-        return as_image(voxels.reshape(self.mask.shape, order=self.order), self.affine)
+        return as_image(self.unmasked(cell_labels.astype(np.int32)[self.voxel_cells]), self.affine)
