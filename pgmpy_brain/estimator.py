@@ -1,32 +1,37 @@
 """Fitting a study: blankets, the graph of regions, and a pgmpy network, from one table."""
 
-import warnings
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import networkx as nx
+import numpy as np
 import pandas as pd
+from pgmpy.factors.discrete import DiscreteFactor
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.data.columns import Names, as_names, complete_rows
-from pgmpy_brain.discovery.blanket import DEFAULT_ALPHA, blanket_posterior
+from pgmpy_brain.data.variables import Columns
+from pgmpy_brain.discovery.blanket import DEFAULT_ALPHA, blanket_posteriors
 from pgmpy_brain.discovery.graph.diagnostics import Diagnostics
 from pgmpy_brain.discovery.graph.posterior import check_size
-from pgmpy_brain.discovery.leaf.preparation import prepare_leaf, region_names
+from pgmpy_brain.discovery.leaf.prediction import as_columns, predicted
+from pgmpy_brain.discovery.leaf.preparation import PSEUDO_COUNTS, Settings, Study, as_study, prepare_leaf
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.priors import DEFAULT_PRIOR, GraphPrior, Prior
-from pgmpy_brain.exceptions import BrainWarning, InputError, check_known, warn
-from pgmpy_brain.families.choice import encode_for
+from pgmpy_brain.exceptions import InputError, check_known, collected_warnings, warn_again
+from pgmpy_brain.families.base import Prediction
+from pgmpy_brain.families.choice import encode_for, is_external
 from pgmpy_brain.network.graph import edge_probabilities, region_graph, reported_dag
-from pgmpy_brain.network.parameters import PSEUDO_COUNTS, fit_network
-from pgmpy_brain.network.prediction import predict, predict_proba
-from pgmpy_brain.network.query import query
+from pgmpy_brain.network.parameters import fit_network
+from pgmpy_brain.network.query import checked_query
 
 
 class BlanketEstimator(BaseEstimator):
     """The parameters and results that `BrainBehaviorModel` documents. Checks and reports read nothing else."""
+
+    _gives_arrays = False
 
     def __init__(
         self,
@@ -45,6 +50,8 @@ class BlanketEstimator(BaseEstimator):
         min_subjects: int | None = None,
         damage: str | None = "high",
         higher_is_better: bool | Mapping[Hashable, bool] | None = None,
+        overall: Hashable = None,
+        min_load: float = 0.0,
         parameters: str = "posterior_mean",
         region_graph: bool = True,
         max_moves: int | None = None,
@@ -63,6 +70,8 @@ class BlanketEstimator(BaseEstimator):
         self.min_subjects = min_subjects
         self.damage = damage
         self.higher_is_better = higher_is_better
+        self.overall = overall
+        self.min_load = min_load
         self.parameters = parameters
         self.region_graph = region_graph
         self.max_moves = max_moves
@@ -75,48 +84,52 @@ class BlanketEstimator(BaseEstimator):
             scoring_method=score, **{name: clone(value, safe=False) for name, value in parameters.items()}
         )
 
-    def fit(self, table: pd.DataFrame, y: None = None) -> Self:
-        """Fit to a table with one row a subject. ``y`` is ignored: the functions are columns of the table."""
-        check_known([self.parameters], PSEUDO_COUNTS, "choice of parameters")
-        functions, covariates = as_names(self.functions), as_names(self.covariates)
+    def fit(self, table: pd.DataFrame, y: Any = None) -> Self:
+        """Fit to a table with one row a subject, whose columns include the functions.
+
+        A single function may be given as ``y`` instead. The model then predicts arrays, as scikit-learn expects.
+        """
+        settings, functions = self._settings(), as_names(self.functions)
+        self._gives_arrays = y is not None and len(functions) < 2
+        if self._gives_arrays and isinstance(table, pd.DataFrame):
+            functions = functions or [getattr(y, "name", None) or "y"]
+            if functions[0] not in table.columns:
+                table = table.copy(deep=False)
+                table[functions[0]] = y.array if isinstance(y, pd.Series) else y
         if not functions:
             raise InputError("Name at least one function. For a network without any, use GibbsSearch.")
-        regions = region_names(table, functions, self.regions, covariates)
-        used = complete_rows(table, [*regions, *covariates, *functions])
-        known = list(table.columns)
+        study = as_study(table, functions, self.regions, self.covariates, self.overall)
         if self.region_graph:
-            check_size(len(regions))
+            check_size(len(study.regions))
         # Built only to be checked, before any long work.
-        GraphPrior(list(used.columns), functions, self.prior, self.expert_knowledge, None, known)
+        GraphPrior(list(study.table.columns), functions, self.prior, self.expert_knowledge, None, study.known)
         better: Any = self.higher_is_better
         better = better if isinstance(better, Mapping) else dict.fromkeys(functions, better)
         check_known(better, functions, "function")
-
-        complete = table[used.columns].notna().all(axis=1).to_numpy()
-        shared = ("scoring_method", "max_indegree", "prior", "seed", "expert_knowledge", "n_jobs")
-        settings = {name: getattr(self, name) for name in (*shared, "alpha", "rule", "min_subjects", "damage")}
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", BrainWarning)
-            posteriors = {
-                name: blanket_posterior(
-                    table[complete], name, regions, covariates, higher_is_better=better.get(name), **settings
-                )
-                for name in functions
-            }
-            graph = region_graph(self, used[regions], posteriors.values(), known) if self.region_graph else None
-        for warning in caught:
-            warn(str(warning.message), warning.category)
-
-        self.table_, self.regions_, self.region_graph_ = used, regions, graph
-        self.known_columns_, self.left_out_ = known, list(table.index[~complete])
-        self.posteriors_ = {name: replace(found, n_left_out=len(self.left_out_)) for name, found in posteriors.items()}
-        self.warnings_ = [str(warning.message) for warning in caught if issubclass(warning.category, BrainWarning)]
+        used = np.any([study.has(name) for name in functions], axis=0)
+        if is_external(self.scoring_method) or used.sum() < 2:  # Such a score has one set of subjects for all.
+            complete_rows(study.table)
+            used = study.table.notna().to_numpy().all(axis=1)
+        study = replace(study, table=study.table[used])
+        with collected_warnings() as caught:
+            posteriors = blanket_posteriors(study, settings, better)
+            graph = region_graph(study, posteriors.values(), settings, self.max_moves) if self.region_graph else None
+        self.warnings_ = warn_again(caught)
+        self.table_, self.regions_, self.region_graph_ = study.table, study.regions, graph
+        self.known_columns_, self.left_out_ = study.known, list(table.index[~used])
+        self.posteriors_ = {
+            name: replace(found, n_left_out=len(table) - found.n_subjects) for name, found in posteriors.items()
+        }
         self._derive()
         return self
 
+    def _settings(self) -> Settings:
+        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+
     def _derive(self) -> None:
         """Set the attributes that follow from the table and the posteriors."""
-        posteriors, graph, names = self.posteriors_, self.region_graph_, list(self.table_.columns)
+        posteriors, graph = self.posteriors_, self.region_graph_
+        names = [*self.regions_, *next(iter(posteriors.values())).covariates, *posteriors]
         self.n_subjects_ = len(self.table_)
         self.markov_blankets_ = {name: set(found.blanket) for name, found in posteriors.items()}
         self.inclusion_ = pd.concat([found.inclusion for found in posteriors.values()], axis=1)
@@ -134,35 +147,141 @@ class BlanketEstimator(BaseEstimator):
         """The fitted pgmpy network."""
         check_is_fitted(self)
         if self._network is None:
-            self._network = fit_network(
-                self.causal_graph_, encode_for(self.scoring_method, self.table_), self.parameters
-            )
+            self._network = fit_network(self.causal_graph_, self.nodes(), PSEUDO_COUNTS[self.parameters])
         return self._network
 
-    predict = predict
-    predict_proba = predict_proba
-    query = query
+    def query(self, variables: Names, evidence: Mapping[Hashable, Any] | None = None) -> DiscreteFactor:
+        """Ask a discrete network a question, by pgmpy's variable elimination.
+
+        Parameters
+        ----------
+        variables : hashable or list
+            What to ask about.
+        evidence : dict, optional
+            The known state of other variables.
+
+        Returns
+        -------
+        pgmpy.factors.discrete.DiscreteFactor
+            Their joint distribution. A query that would need more than 1 GB is refused before it starts.
+        """
+        network, names, evidence = self.network_, as_names(variables), evidence or {}
+        given = (name in self.posteriors_ and evidence.keys() >= set(network.pred[name]) for name in names)
+        if not self.region_graph and not all(given):
+            raise InputError(
+                "Without the region graph, a query must ask about functions and give all their parents as evidence. "
+                "Fit with region_graph=True."
+            )
+        return checked_query(network, names, evidence)
+
+    def predict(self, table: pd.DataFrame, intervals: bool = False) -> Any:
+        """Predict every function for new subjects, averaging over the blankets that the posterior allows.
+
+        Parameters
+        ----------
+        table : pandas.DataFrame
+            One row a subject, with at least the blankets, the covariates and any probable overall damage. A missing
+            measurement among those gives NaN, and other missing values are integrated out. A value far outside those
+            of the fitted table, such as a percentage for a fraction, is refused.
+        intervals : bool, default False
+            Add the columns ``NAME_low`` and ``NAME_high``, which hold 95% of such subjects. A yes/no function gets
+            ``NAME_probability``, of its second state, and the interval is for that.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each function: its most probable state, or its expected value, inside the range seen.
+
+        Examples
+        --------
+        >>> from pgmpy_brain import BrainBehaviorModel, simulate
+        >>> model = BrainBehaviorModel("Fa", ["R1", "R2"]).fit(simulate.study("a").table)
+        >>> list(model.predict(pd.DataFrame({"R1": [1]}), intervals=True))
+        ['Fa', 'Fa_probability', 'Fa_low', 'Fa_high']
+        """
+        check_is_fitted(self)
+        parts = (as_columns(self._predicted(name, table), found, intervals) for name, found in self.posteriors_.items())
+        columns = pd.DataFrame({name: values for part in parts for name, values in part.items()}, table.index)
+        return columns.iloc[:, 0].to_numpy() if self._gives_arrays and not intervals else columns
+
+    def predict_proba(self, table: pd.DataFrame) -> Any:
+        """Give new subjects' probabilities, in a column for each (function, state) of the discrete functions."""
+        check_is_fitted(self)
+        probabilities = {
+            name: pd.DataFrame(self._predicted(name, table).probabilities, table.index, list(found.states))
+            for name, found in self.posteriors_.items()
+            if found.states
+        }
+        if not probabilities:
+            raise InputError("Every function is continuous, so there are no probabilities. Use predict.")
+        columns = pd.concat(probabilities, axis=1, names=["function", "state"])
+        return columns.to_numpy() if self._gives_arrays else columns
+
+    def score(self, table: pd.DataFrame, y: Any = None) -> float:
+        """Give the accuracy of a discrete function or the R² of a continuous one; with several, their mean.
+
+        The true values are ``y``, or else the table's own columns. Subjects who lack one, or a prediction, are skipped.
+        """
+        from sklearn.metrics import r2_score  # Slow to import.
+
+        check_is_fitted(self)
+        if y is None:
+            check_known(self.posteriors_, table.columns)
+        truth = table[list(self.posteriors_)] if y is None else pd.DataFrame(y)
+        guesses, scores = pd.DataFrame(self.predict(table)), []
+        for place, found in enumerate(self.posteriors_.values()):
+            actual = truth[found.function] if found.function in truth else truth.iloc[:, place]
+            pairs = pd.DataFrame({0: actual.to_numpy(object), 1: guesses.iloc[:, place].to_numpy(object)}).dropna()
+            scores.append((pairs[0] == pairs[1]).mean() if found.states else r2_score(pairs[0], pairs[1]))
+        return float(np.mean(scores))
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The states of the one function, in the order of `predict_proba`."""
+        first, *others = self.posteriors_.values()
+        if others or not first.states:
+            raise AttributeError("Only a model of one discrete function has classes_.")
+        return pd.Series(list(first.states)).to_numpy()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        if len(getattr(self, "posteriors_", ())) == 1:
+            tags.estimator_type = "classifier" if hasattr(self, "classes_") else "regressor"
+        return tags
+
+    def _predicted(self, function: Hashable, table: pd.DataFrame) -> Prediction:
+        return predicted(self.leaf(function), self.posteriors_[function], table, average=self.rule != "best")
+
+    def nodes(self) -> Columns:
+        """Give the variables of the graph, encoded."""
+        return encode_for(self.scoring_method, self.table_[list(self.causal_graph_.nodes)])
+
+    def study(self, regions: pd.DataFrame | None = None) -> Study:
+        """Give the fitted table with its columns' roles, and optionally with other ``regions``."""
+        check_is_fitted(self)
+        table, names = self.table_, self.regions_
+        if regions is not None:
+            table, names = pd.concat([regions, table.drop(columns=names)], axis=1), list(regions.columns)
+        covariates = list(next(iter(self.posteriors_.values())).covariates)
+        known = list(dict.fromkeys([*self.known_columns_, *names]))
+        return Study(table, list(self.posteriors_), names, covariates, self.overall, known)
 
     def leaf(self, function: Hashable, regions: pd.DataFrame | None = None) -> Leaf:
-        """Give one function's encoded problem, with the subjects of ``table_`` and optionally other ``regions``."""
-        check_is_fitted(self)
+        """Give one function's encoded problem as it was fitted, and optionally with other ``regions``."""
+        study = self.study(regions)
         check_known([function], self.posteriors_, "function")
-        names = self.regions_ if regions is None else list(regions.columns)
-        roles = (function, names, list(self.posteriors_[function].covariates))
-        settings = (self.scoring_method, self.max_indegree, self.prior, self.expert_knowledge)
-        return prepare_leaf(self._known_table(regions), *roles, *settings, self.min_subjects)
+        found = self.posteriors_[function]
+        study = replace(study, overall=False) if found.overall is None else study
+        settings = replace(self._settings(), scoring_method=self.scoring_method or found.scoring_method)
+        return prepare_leaf(study, function, settings, found.higher_is_better)
 
     def _without_graph(self, regions: pd.DataFrame | None = None, **changes: Any) -> Self:
         """Fit the blankets again on the same subjects, with other regions or parameters."""
-        names = self.regions_ if regions is None else list(regions.columns)
-        return clone(self).set_params(regions=names, region_graph=False, **changes).fit(self._known_table(regions))
-
-    def _known_table(self, regions: pd.DataFrame | None = None) -> pd.DataFrame:
-        table = (
-            self.table_ if regions is None else pd.concat([regions, self.table_.drop(columns=self.regions_)], axis=1)
-        )
+        study, changes = self.study(regions), {"functions": list(self.posteriors_)} | changes
         # Priors and expert knowledge may name columns that the model does not use.
-        return table.reindex(columns=list(dict.fromkeys([*self.known_columns_, *table.columns])))
+        table = study.table.reindex(columns=study.known)
+        return clone(self).set_params(regions=study.regions, region_graph=False, **changes).fit(table)
 
     def summary(self) -> str:
         """Say what was found, in a few lines."""

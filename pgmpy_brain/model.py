@@ -10,6 +10,7 @@ from pgmpy_brain import report
 from pgmpy_brain.checks.adjustment import compare_adjustment
 from pgmpy_brain.checks.cross_prediction import cross_prediction
 from pgmpy_brain.checks.dissociation import dissociation
+from pgmpy_brain.checks.fit import check_fit
 from pgmpy_brain.checks.overlap import blanket_overlap
 from pgmpy_brain.checks.query_interval import query_interval
 from pgmpy_brain.checks.stability import stability
@@ -33,18 +34,44 @@ class BrainBehaviorModel(BlanketEstimator):
         The columns of the behaviours. Each may be discrete or continuous.
     regions : list, optional
         The columns of the regions; by default all the others.
-    covariates, scoring_method, max_indegree, prior, expert_knowledge, n_jobs, seed
-        As for `blanket_posterior` and `GibbsSearch.estimate`.
-    alpha, rule, min_subjects, damage
-        As for `blanket_posterior`.
+    covariates : list, optional
+        Columns that are always parents and never reported, such as age. ``"C(clinic)"`` takes numbers as categories.
+    scoring_method : {"k2", "bdeu", "ranks", "gaussian", "logistic"} or BaseStructureScore, optional
+        By default K2 if all columns are discrete, else logistic for a yes/no function, and ranks for numbers and
+        ordered categories.
+    max_indegree : int, optional
+        The most parents of a node, up to 8. By default 3, and more for as long as the data ask for more.
+    prior : {"sparse", "fair", "uniform"}, DataFrame or dict, default "sparse"
+        The weight of a parent set by its size, or the probabilities of independent edges, with row = parent.
+    expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
+        Required and forbidden edges, a temporal order and a search space.
+    n_jobs : int, optional
+        Threads; by default all cores. The result does not depend on it.
+    seed : int, default 0
+        For the permutation test and any sampling.
+    alpha : float, default 0.025
+        The level of each function's test. From three functions on, the p-value that is corrected for the run must
+        also be at most twice this, so that a run of any size has a false finding 5% of the time at most.
+    rule : {"calibrated", "best"}, default "calibrated"
+        "best" reports and predicts from the most probable set whatever the test says, as the paper does.
+    min_subjects : int, optional
+        A region is untestable unless this many subjects differ from its commonest value. By default 5, or a tenth
+        of the subjects if that is fewer. It still competes, and has a probability.
+    damage : {"high", "low", None}, default "high"
+        Whether a region's higher values are damage (lesion loads) or its lower ones (volumes). None if neither is.
     higher_is_better : bool or dict, optional
-        As for `blanket_posterior`, for all functions or by name.
+        Which way the functions point, for all or by name. It changes only the wording and ``better_with_damage``.
+    overall : hashable or False, optional
+        The column of overall damage, such as lesion volume, which competes with the regions under a regression score.
+        By default it is the mean of the standardized regions, if 8 or more are continuous. False leaves it out.
+    min_load : float, default 0
+        For lesion loads: a region is also untestable unless `min_subjects` have this load, and as many 1 less that.
     parameters : {"posterior_mean", "mle"}, default "posterior_mean"
         Probability tables under K2's prior, or by maximum likelihood as in the paper.
     region_graph : bool, default True
         False skips the edges between regions. Blankets, effects and predictions do not depend on them.
     max_moves : int, optional
-        The budget of each chain over the region graph, as for `GibbsSearch.estimate`.
+        The budget of each chain over the region graph; by default 50,000 a region, from 2.5 to 15 million.
 
     Attributes
     ----------
@@ -53,7 +80,7 @@ class BrainBehaviorModel(BlanketEstimator):
     posteriors_ : dict
         Each function's `BlanketPosterior`.
     inclusion_ : pandas.DataFrame
-        Regions x functions: the probability of being in the blanket, NaN where untestable.
+        Regions x functions: the probability of being in the blanket, NaN for a region that does not vary.
     effects_ : pandas.DataFrame
         Every posterior's ``effects``, one row a function and region.
     edge_probabilities_ : pandas.DataFrame
@@ -67,9 +94,9 @@ class BrainBehaviorModel(BlanketEstimator):
     diagnostics_ : Diagnostics or None
         Whether the region graph is exact, or else whether its chains agree.
     table_ : pandas.DataFrame
-        The columns and subjects that were analysed.
+        The columns and subjects that were analysed, with their missing cells.
     n_subjects_ : int
-        The subjects who have every column.
+        The subjects who were used for any function. Each posterior has its own count.
     left_out_ : list
         The index labels of the others.
     warnings_ : list of str
@@ -87,6 +114,7 @@ class BrainBehaviorModel(BlanketEstimator):
 
     # Each takes the model as its first argument, and is documented beside its logic.
     blanket_overlap = blanket_overlap
+    check_fit = check_fit
     compare_adjustment = compare_adjustment
     cross_prediction = cross_prediction
     dissociation = dissociation

@@ -1,6 +1,6 @@
 """Threads for compiled work, and progress bars that follow pgmpy's setting."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
-) -> Iterator[Result]:
+) -> Generator[Result]:
     """Yield ``work(item)`` in order, on every core when ``n_jobs`` is None. For kernels that release the GIL."""
     n_threads = 1 if len(items) < 2 else joblib.effective_n_jobs(-1 if n_jobs is None else n_jobs)
     if n_threads == 1:

@@ -1,13 +1,12 @@
 """What the covariates change."""
 
-import warnings
 from collections.abc import Hashable
 
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.estimator import BlanketEstimator
-from pgmpy_brain.exceptions import ParentCapWarning
+from pgmpy_brain.exceptions import ParentCapWarning, collected_warnings, warn_again
 
 
 def compare_adjustment(model: BlanketEstimator) -> pd.DataFrame:
@@ -28,9 +27,10 @@ def compare_adjustment(model: BlanketEstimator) -> pd.DataFrame:
     ['evidence against', 'evidence for']
     """
     check_is_fitted(model)
-    with warnings.catch_warnings():  # Without total damage as a covariate, the cap is expected to bind.
-        warnings.simplefilter("ignore", ParentCapWarning)
+    with collected_warnings() as caught:
         unadjusted = pd.concat([_unadjusted(model, function) for function in model.posteriors_])
+    # Without total damage as a covariate, the cap is expected to bind.
+    warn_again(warning for warning in caught if not isinstance(warning, ParentCapWarning))
     shown = ["function", "region", "inclusion", "verdict", "effect"]
     return model.effects_[shown].merge(unadjusted[shown], on=shown[:2], suffixes=("_adjusted", "_unadjusted"))
 

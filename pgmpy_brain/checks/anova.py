@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-from scipy.special import fdtrc
 
+from pgmpy_brain.data.least_squares import f_test
 from pgmpy_brain.data.variables import Columns
-from pgmpy_brain.families.design import Adjustment, regressors, residuals, standardize
+from pgmpy_brain.families.design import Design
 
 
 def anova(
@@ -18,15 +18,6 @@ def anova(
     side is the response, so a region of several states takes the part of the groups. If both have several, F is NaN.
     """
     response, groups = sorted((columns.position[region], columns.position[function]), key=columns.n_states.__getitem__)
-    basis = Adjustment(columns, [columns.position[name] for name in covariates]).basis(columns.values)
-    y = residuals(standardize(columns.values[[response]]), basis)[0]
-    x = residuals(standardize(regressors(columns.values[groups], columns.n_states[groups])), basis)
-    directions, sizes, _ = np.linalg.svd(x.T, full_matrices=False)
-    directions = directions[:, sizes > 1e-7 * np.sqrt(len(y))]
-    between, within = directions.shape[1], len(y) - len(basis) - directions.shape[1]
-    if columns.n_states[response] > 2 or min(between, within) < 1 or y.std() < 1e-7:
-        return np.nan, between, within, np.nan
-    fitted = directions @ (directions.T @ y)
-    with np.errstate(divide="ignore"):
-        statistic = (fitted @ fitted / between) / (((y - fitted) ** 2).sum() / within)
-    return float(statistic), between, within, float(fdtrc(between, within, statistic))
+    design = Design(columns, np.array([columns.position[name] for name in covariates], np.int64))
+    statistic, between, within, p = f_test(columns.values[response], design.basis, design.rows[design.index([groups])])
+    return (np.nan, between, within, np.nan) if columns.n_states[response] > 2 else (statistic, between, within, p)

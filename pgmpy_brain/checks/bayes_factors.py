@@ -10,10 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from pgmpy_brain.data.columns import complete_rows
+from pgmpy_brain.data.columns import Names, complete_rows
+from pgmpy_brain.data.covariates import with_codes
+from pgmpy_brain.data.variables import Declaration, Role, is_discrete
+from pgmpy_brain.discovery.leaf.preparation import with_categories
 from pgmpy_brain.discovery.priors import check_acyclic
-from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.families.choice import by_type, check_children, encode_for, make_scorer
+from pgmpy_brain.exceptions import InputError, listing
+from pgmpy_brain.families.averaged import AveragedScorer
+from pgmpy_brain.families.choice import choose_family, encode_for
+from pgmpy_brain.families.design import Design
 
 type Hypothesis = nx.DiGraph | Iterable[tuple[Hashable, Hashable]]
 _STRENGTHS = ((150, "very strong"), (20, "strong"), (3, "positive"))  # Kass and Raftery's scale
@@ -29,15 +34,18 @@ class BayesFactor:
         The natural logarithm of the Bayes factor.
     n_subjects : int
         The subjects who have every variable of both hypotheses.
+    scoring_method : str
+        The score that was used; with several, their names joined by "+".
 
     Examples
     --------
     >>> BayesFactor(log=4.03, n_subjects=100)
-    Bayes factor 56.3 (log 4.03) on 100 subjects: strong evidence for the first hypothesis
+    Bayes factor 56.3 (log 4.03) on 100 subjects: strong evidence for the first hypothesis (score: k2)
     """
 
     log: float
     n_subjects: int
+    scoring_method: str = "k2"
 
     @property
     def value(self) -> float:
@@ -51,10 +59,13 @@ class BayesFactor:
         side = "first" if self.log > 0 else "second"
         readings = [f"{word} evidence for the {side}" for bar, word in _STRENGTHS if abs(self.log) >= math.log(bar)]
         reading = readings[0] if readings else "little evidence for either"
-        return f"Bayes factor {size} (log {self.log:.2f}) on {self.n_subjects} subjects: {reading} hypothesis"
+        factor = f"Bayes factor {size} (log {self.log:.2f}) on {self.n_subjects} subjects"
+        return f"{factor}: {reading} hypothesis (score: {self.scoring_method})"
 
 
-def bayes_factor(data: pd.DataFrame, first: Hypothesis, second: Hypothesis, scoring_method: Any = "k2") -> BayesFactor:
+def bayes_factor(
+    data: pd.DataFrame, first: Hypothesis, second: Hypothesis, scoring_method: Any = None, *, covariates: Names = ()
+) -> BayesFactor:
     """Compare two hypotheses, over the union of their variables and on the same subjects.
 
     Parameters
@@ -63,8 +74,12 @@ def bayes_factor(data: pd.DataFrame, first: Hypothesis, second: Hypothesis, scor
         One row a subject.
     first, second : list of (parent, child), or pgmpy.base.DAG
         An empty list says that all the variables are independent.
-    scoring_method : {"k2", "bdeu", "gaussian", "logistic"} or BaseStructureScore, default "k2"
-        K2 and BDeu take every value as a state. None chooses from the types of the columns.
+    scoring_method : {"k2", "bdeu", "ranks", "gaussian", "logistic"} or BaseStructureScore, optional
+        By default K2, if every column involved is discrete or has at most 12 whole values. Otherwise each child has
+        the model's score: logistic if it is yes/no, and ranks for numbers and ordered categories. K2 and BDeu take
+        every value as a state.
+    covariates : list, optional
+        Parents, in every hypothesis, of each variable that has a parent in any.
 
     Returns
     -------
@@ -74,29 +89,35 @@ def bayes_factor(data: pd.DataFrame, first: Hypothesis, second: Hypothesis, scor
     --------
     >>> from pgmpy_brain import simulate
     >>> bayes_factor(simulate.study("a").table, [("R1", "Fa")], [("R2", "Fa")])
-    Bayes factor ... on 100 subjects: very strong evidence for the first hypothesis
+    Bayes factor ... on 100 subjects: very strong evidence for the first hypothesis (score: k2)
     """
-    scores, n_subjects = _log_marginal_likelihoods(data, {"first": first, "second": second}, scoring_method)
-    return BayesFactor(float(scores["first"] - scores["second"]), n_subjects)
+    scores, *about = _log_marginal_likelihoods(data, {"first": first, "second": second}, scoring_method, covariates)
+    return BayesFactor(float(scores["first"] - scores["second"]), *about)
 
 
 def compare_hypotheses(
-    data: pd.DataFrame, hypotheses: Mapping[Hashable, Hypothesis], scoring_method: Any = "k2"
+    data: pd.DataFrame, hypotheses: Mapping[Hashable, Hypothesis], scoring_method: Any = None, *, covariates: Names = ()
 ) -> pd.DataFrame:
     """Rank hypotheses, over the union of their variables and on the same subjects.
 
     Parameters
     ----------
-    data, scoring_method
-        As for `bayes_factor`.
+    data : pandas.DataFrame
+        One row a subject.
     hypotheses : dict
         Edge lists or DAGs by name.
+    scoring_method : {"k2", "bdeu", "ranks", "gaussian", "logistic"} or BaseStructureScore, optional
+        By default K2, if every column involved is discrete or has at most 12 whole values. Otherwise each child has
+        the model's score: logistic if it is yes/no, and ranks for numbers and ordered categories. K2 and BDeu take
+        every value as a state.
+    covariates : list, optional
+        Parents, in every hypothesis, of each variable that has a parent in any.
 
     Returns
     -------
     pandas.DataFrame
         The best first: its ``log_score``, the ``log_bayes_factor`` against the best, the ``probability`` if exactly
-        one of them is true and all were equally likely beforehand, and ``n_subjects``.
+        one of them is true and all were equally likely beforehand, ``n_subjects`` and the ``scoring_method``.
 
     Examples
     --------
@@ -105,36 +126,46 @@ def compare_hypotheses(
     >>> list(compare_hypotheses(simulate.study("a").table, rivals).index)
     ['R1', 'R2']
     """
-    scores, n_subjects = _log_marginal_likelihoods(data, hypotheses, scoring_method)
+    scores, n_subjects, score = _log_marginal_likelihoods(data, hypotheses, scoring_method, covariates)
     scores = scores.sort_values(ascending=False, kind="stable").rename_axis("hypothesis")
     return scores.to_frame("log_score").assign(
-        log_bayes_factor=scores - scores.max(), probability=softmax(scores.to_numpy()), n_subjects=n_subjects
+        log_bayes_factor=scores - scores.max(),
+        probability=softmax(scores.to_numpy()),
+        n_subjects=n_subjects,
+        scoring_method=score,
     )
 
 
 def _log_marginal_likelihoods(
-    data: pd.DataFrame, hypotheses: Mapping[Hashable, Hypothesis], method: Any
-) -> tuple[pd.Series, int]:
+    data: pd.DataFrame, hypotheses: Mapping[Hashable, Hypothesis], method: Any, covariates: Names
+) -> tuple[pd.Series, int, str]:
     if not isinstance(hypotheses, Mapping):
         raise InputError('Give the hypotheses by name, as in {"smg": [("smg", "Aging")], "none": []}.')
     graphs = {name: _as_graph(name, hypothesis) for name, hypothesis in hypotheses.items()}
     names = list(dict.fromkeys(node for graph in graphs.values() for node in graph))
     if not names:
         raise InputError("The hypotheses name no variables. Give each as a list of (parent, child) pairs.")
-    columns = encode_for(method, complete_rows(data, names))
-    children = [name for name in names if any(name in graph and graph.in_degree(name) for graph in graphs.values())]
-    method = by_type(columns, children) if method is None else method
-    check_children(method, columns, children)
-    scorer, variables = make_scorer(method, columns), np.arange(len(names))
-
-    def local_score(graph: nx.DiGraph, child: Hashable) -> float:
-        parents = [columns.position[parent] for parent in (graph.predecessors(child) if child in graph else ())]
-        return scorer.score_sets(columns.position[child], variables, np.array([parents], np.int16))[0]
-
-    # A variable without parents scores the same in every hypothesis, and only a discrete score gives it a value.
-    scored = children if method == "logistic" else names
-    scores = {name: math.fsum(local_score(graph, child) for child in scored) for name, graph in graphs.items()}
-    return pd.Series(list(scores.values()), pd.Index(list(scores), tupleize_cols=False)), columns.n_subjects
+    data, held = with_categories(data, covariates)
+    if both := [name for name in held if name in names]:
+        raise InputError(f"{listing(both)} is in a hypothesis and among the covariates. Keep it in one.")
+    table, by_type = complete_rows(data, [*names, *held]), method is None
+    if by_type and all(is_discrete(column) for _, column in table.items()):
+        method = "k2"
+    columns = encode_for(method, table, Declaration(dict.fromkeys(held, Role.COVARIATE)))
+    totals, used = np.zeros(len(graphs)), set()
+    for child, name in enumerate(names):
+        sets = [[columns.position[parent] for parent in graph.pred.get(name, ())] for graph in graphs.values()]
+        if not any(sets) and not columns.n_states.all():
+            continue  # It scores the same in every hypothesis, and only a score of counts gives it a value.
+        family = choose_family(method, columns, [child] if any(sets) else [])
+        own = columns if family.counted else with_codes(columns, [columns.values[[row]] for row in range(len(names))])
+        design = Design(own, columns.rows_of(Role.COVARIATE)) if any(sets) else Design(own)
+        scorer, variables = AveragedScorer(family, design, saturate=by_type), np.arange(len(names))
+        none, *scores = (scorer.score_sets(child, variables, np.array([rows], np.int16))[0] for rows in ([], *sets))
+        # A regression is scored against no parents, which gives children of every kind a common origin.
+        totals += np.array(scores) - (0 if family.counted else none)
+        used.add(family.name)
+    return pd.Series(totals, pd.Index(list(graphs), tupleize_cols=False)), columns.n_subjects, "+".join(sorted(used))
 
 
 def _as_graph(name: Hashable, hypothesis: Hypothesis) -> nx.DiGraph:

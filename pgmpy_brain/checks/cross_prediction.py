@@ -1,23 +1,28 @@
 """Each function predicted from each function's blanket, in subjects that chose neither blanket nor threshold."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
-from scipy.stats import binomtest
+from scipy.special import logit, ndtri
+from scipy.stats import binomtest, mannwhitneyu
 
-from pgmpy_brain.checks.resampling import Rule, in_parallel, leaves_of, subject_order
+from pgmpy_brain.checks.resampling import Rule, leaves_of, resampled
 from pgmpy_brain.checks.thresholds import Cutter
-from pgmpy_brain.data.variables import canonical
+from pgmpy_brain.data.variables import Role
+from pgmpy_brain.discovery.leaf.mixture import predict_from
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import check_count
-from pgmpy_brain.network.parameters import PSEUDO_COUNTS
-from pgmpy_brain.network.prediction import predict_encoded
+from pgmpy_brain.families.base import Prediction
+from pgmpy_brain.families.yes_no import fit_logistic
+from pgmpy_brain.resampling.draws import in_parallel
+from pgmpy_brain.resampling.folds import deal
 
+_N_SETS = 200  # that a fold's prediction averages over
 _USUAL_FOLDS = 10
 _Z = ndtri(0.975)
 
@@ -28,7 +33,8 @@ def cross_prediction(
     """Predict each function from each function's blanket, by cross-validation: Table 2 of the paper.
 
     Every fold chooses its own blankets, cap and parameters from its training subjects, by the model's rule and without
-    its test. The model's covariates are predictors throughout.
+    its test. A function's own prediction averages over its blankets, as `predict` does. Covariates and overall damage
+    are predictors throughout.
 
     Parameters
     ----------
@@ -44,10 +50,14 @@ def cross_prediction(
     pandas.DataFrame
         One row a ``function`` and the function whose blanket predicts it (``blanket_of``). The ``metric`` is accuracy
         or R squared, and its ``score`` has a 95% interval from ``low`` to ``high``. ``chance`` is the share of the
-        commonest state, or 0. ``baseline`` is the score without regions, from any covariates; as an accuracy it is at
-        least ``chance``. ``gain`` is the score less that, from ``gain_low`` to ``gain_high``.
+        commonest state, or 0. ``baseline`` is the score without regions, from any covariates and overall
+        damage; as an accuracy it is at least ``chance``. ``gain`` is the score less that, from ``gain_low`` to
+        ``gain_high``.
         ``mean_regions`` is the blanket's mean size over folds.
         ``predictive`` marks a gain whose interval lies above 0, from a blanket that passed the test.
+        A yes/no function also has its ``auc`` (and ``auc_baseline``), ``brier`` score, ``calibration_slope`` (1 is
+        right, less is overconfident) and ``calibration_gap`` (the mean probability less the share observed). A score
+        has the ``coverage`` of its 95% intervals.
 
     Examples
     --------
@@ -60,63 +70,86 @@ def cross_prediction(
     n_folds = min(_USUAL_FOLDS, n) if n_folds is None else n_folds
     check_count("n_folds", n_folds, 2, n)
     cutter = None if measures is None and states is None else Cutter(model, measures, states)
-    raw = [] if cutter is None else [_numbers(cutter.own)]
-    order = subject_order(leaves, *raw)
-    folds = _deal(leaves, order, n_folds, model.seed)
+    folds = _folds(model, None if cutter is None else cutter.own, n_folds)
     # The cap is the user's or is found in the fold. The fitted model's was chosen with every subject's label.
-    settings = Rule(model.rule, model.max_indegree, model.seed), PSEUDO_COUNTS[model.parameters]
+    rule = Rule(model.rule, model.max_indegree, model.seed)
 
     def tasks() -> Iterator[tuple[Any, ...]]:
-        for held_out in folds:
+        for held_out in folds == np.arange(n_folds)[:, None]:
             recut = leaves if cutter is None else leaves_of(model, cutter.regions(model.table_.index[held_out]))
-            yield list(recut.values()), order[~np.isin(order, held_out)], held_out, *settings
+            yield list(recut.values()), held_out, rule
 
     results = in_parallel(_fold, tasks(), n_folds, "Cross-validation", model.n_jobs)
-    losses = np.concatenate([loss for loss, _ in results], axis=2)
-    sizes, subjects = np.mean([size for _, size in results], axis=0), np.concatenate(folds)
-    rows = []
-    for (function, leaf), (*by_blanket, without) in zip(leaves.items(), losses, strict=True):
-        judge = _accuracy if leaf.columns.n_states[leaf.child] else _r_squared
+    sizes, rows = np.mean([size for _, size in results], axis=0), []
+    for target, function in enumerate(leaves):
+        truths, *predictions = zip(*(found[target] for found, _ in results if found[target]), strict=True)
+        truth, (*by_blanket, without) = np.concatenate(truths), map(_joined, predictions)
         rows += [
             {"function": function, "blanket_of": source}
-            | judge(leaf.columns.values[leaf.child, subjects], loss, without)
-            | {"mean_regions": size, "n_subjects": n}
-            for source, loss, size in zip(leaves, by_blanket, sizes, strict=True)
+            | _judged(truth, prediction, without)
+            | {"mean_regions": size, "n_subjects": len(truth)}
+            for source, prediction, size in zip(leaves, by_blanket, sizes, strict=True)
         ]
     table = pd.DataFrame(rows)
     # A region that is lucky in the whole sample is lucky in every fold, which intervals over subjects cannot see.
-    passed = [model.posteriors_[source].p_value <= model.posteriors_[source].alpha for source in table["blanket_of"]]
+    passed = [model.posteriors_[source].passed for source in table["blanket_of"]]
     return table.assign(predictive=(table["gain_low"] > 0) & np.array(passed))
 
 
-def _numbers(measures: pd.DataFrame) -> np.ndarray:
-    numeric = measures.select_dtypes("number")
-    return numeric[canonical(numeric.columns)].to_numpy(float, na_value=np.nan).T
+def _folds(model: BlanketEstimator, measures: pd.DataFrame | None, n_folds: int) -> np.ndarray:
+    study = model.study()
+    if measures is not None:  # They tell apart subjects whose states are the same.
+        raw = measures.select_dtypes("number")
+        study = replace(study, table=pd.concat([study.table, raw.rename(columns=lambda _: object())], axis=1))
+    columns, order = study.in_canonical_order()
+    balanced = [columns.values[row] for row in columns.rows_of(Role.FUNCTION) if columns.n_states[row]]
+    return deal(len(order), balanced, np.ones(n_folds), model.seed)[np.argsort(order)]
 
 
-def _deal(leaves: Mapping[Hashable, Leaf], order: np.ndarray, n_folds: int, seed: int) -> list[np.ndarray]:
-    """Shuffle the subjects, sort them by their states of the discrete functions, and deal them out like cards."""
-    shuffled = np.random.default_rng(seed).permutation(order)
-    discrete = [leaves[name] for name in canonical(leaves) if leaves[name].columns.n_states[leaves[name].child]]
-    keys = [np.arange(len(order)), *(leaf.columns.values[leaf.child, shuffled] for leaf in discrete)]
-    dealt = shuffled[np.lexsort(keys)]
-    return [dealt[fold::n_folds] for fold in range(n_folds)]
+def _fold(leaves: list[Leaf], held_out: np.ndarray, rule: Rule) -> tuple[list[tuple[Any, ...]], list[int]]:
+    """Give each function's held-out values with their prediction from each blanket and from none, and their sizes."""
+    trained = [resampled(leaf, (~held_out).astype(int)) for leaf in leaves]
+    posteriors = [rule.posterior(leaf) for leaf in trained]
+    blankets, found = list(map(rule.blanket, trained, posteriors, strict=True)), list[tuple[Any, ...]]()
+    for target, (leaf, whole) in enumerate(zip(trained, leaves, strict=True)):
+        if not (values := whole.columns.values[:, held_out[whole.subjects]]).size:
+            found.append(())
+            continue
+        by_blanket = {blanket: predict_from(leaf, _only(leaf, blanket), values) for blanket in {*blankets, ()}}
+        predictions = [by_blanket[blanket] for blanket in (*blankets, ())]
+        if rule.name != "best":
+            predictions[target] = predict_from(leaf, posteriors[target].weights(leaf.prior.candidates, _N_SETS), values)
+        found.append((values[leaf.child], *predictions))
+    return found, [len(blanket) for blanket in blankets]
 
 
-def _fold(
-    leaves: list[Leaf], training: np.ndarray, held_out: np.ndarray, rule: Rule, pseudo_count: float
-) -> tuple[np.ndarray, list[int]]:
-    """Give the losses by function, blanket (the last is empty) and held-out subject, and the blankets' sizes."""
-    trained = [leaf.take(training) for leaf in leaves]
-    blankets = [rule.blanket(leaf) for leaf in trained]
-    losses = np.empty((len(leaves), len(leaves) + 1, len(held_out)))
-    for target, leaf in enumerate(trained):
-        values = leaves[target].columns.values[:, held_out]
-        truth, discrete = values[leaf.child], leaf.columns.n_states[leaf.child]
-        for source, blanket in enumerate([*blankets, ()]):
-            predicted = predict_encoded(leaf, blanket, values, pseudo_count)
-            losses[target, source] = predicted.argmax(axis=1) != truth if discrete else (predicted[:, 0] - truth) ** 2
-    return losses, [len(blanket) for blanket in blankets]
+def _only(leaf: Leaf, blanket: tuple[Hashable, ...]) -> dict[tuple[int, ...], float]:
+    return {tuple(sorted({leaf.columns.position[name] for name in blanket} - {*leaf.design.held})): 1.0}
+
+
+def _joined(parts: tuple[Any, ...]) -> Prediction:
+    values, intervals, probabilities = zip(*parts, strict=True)
+    interval = None if intervals[0] is None else np.hstack(intervals)
+    return Prediction(np.concatenate(values), interval, None if probabilities[0] is None else np.vstack(probabilities))
+
+
+def _judged(truth: np.ndarray, found: Any, without: Any) -> dict[str, Any]:
+    if found.probabilities is None:
+        coverage = ((found.interval[0] <= truth) & (truth <= found.interval[1])).mean()
+        return _r_squared(truth, (found.value - truth) ** 2, (without.value - truth) ** 2) | {"coverage": coverage}
+    scores = _accuracy(truth, (found.value != truth) * 1.0, (without.value != truth) * 1.0)
+    if found.probabilities.shape[1] != 2:
+        return scores
+    chance, line = found.probabilities[:, 1], np.zeros(2)
+    fit_logistic(np.array([np.ones(len(truth)), logit(chance.clip(1e-6, 1 - 1e-6))]), truth, line)
+    calibration = {"calibration_slope": line[1], "calibration_gap": (chance - truth).mean()}
+    areas = {"auc": _auc(truth, chance), "auc_baseline": max(_auc(truth, without.probabilities[:, 1]), 0.5)}
+    return scores | areas | {"brier": ((chance - truth) ** 2).mean()} | calibration
+
+
+def _auc(truth: np.ndarray, chance: np.ndarray) -> float:
+    yes, no = chance[truth == 1].round(12), chance[truth == 0].round(12)
+    return float(mannwhitneyu(yes, no, method="asymptotic").statistic / len(yes) / len(no))
 
 
 def _accuracy(truth: np.ndarray, wrong: np.ndarray, wrong_without: np.ndarray) -> dict[str, Any]:

@@ -5,19 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.checks import rivals
 from pgmpy_brain.checks.anova import anova
+from pgmpy_brain.checks.correlated import SharedNoise
 from pgmpy_brain.checks.thresholds import measures_of
-from pgmpy_brain.data.columns import complete_rows
-from pgmpy_brain.data.variables import canonical, encode
-from pgmpy_brain.discovery.leaf.effects import ASSUMED
+from pgmpy_brain.data.columns import checked_columns
+from pgmpy_brain.data.variables import encode
+from pgmpy_brain.discovery.leaf.effects import ASSUMED, UNTESTABLE
+from pgmpy_brain.discovery.leaf.prediction import drawn_sets
+from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.leaf.result import BlanketPosterior
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError, check_known, listing
 
 CLASSICAL_ALPHA = 0.05
+_MOST_PAIRED = 300  # of each function's sets, where their noise is shared
 _SURE, _LIKELY = 0.95, 0.75
 _ANOVA_COLUMNS = ["region", "function", "predicted", "F", "df_between", "df_within", "p_value", "n_subjects"]
 
@@ -33,6 +38,8 @@ class Dissociation:
     probabilities : pandas.Series
         That both have regions and share none (``disjoint``), that they share one (``shared``), and that one has no
         region or theirs are too alike to tell apart (``undetermined``). A function that failed the test has none.
+    correlation : float
+        That of the two functions' residuals. Where it is clearly not 0, probabilities and Bayes factors allow for it.
     without_regions : tuple
         The functions that failed the test.
     regions : pandas.DataFrame
@@ -58,6 +65,7 @@ class Dissociation:
 
     functions: tuple[Hashable, Hashable]
     probabilities: pd.Series
+    correlation: float
     without_regions: tuple[Hashable, ...]
     regions: pd.DataFrame
     hypothesis: tuple[Hashable, ...] | None
@@ -145,19 +153,32 @@ def dissociation(
         raise InputError(f"A dissociation needs two functions, but {first!r} is given twice.")
     posteriors = [model.posteriors_[function] for function in functions]
     claim = _suggested(*posteriors) if regions is None else _checked(regions, posteriors)
+    leaves = [model.leaf(function) for function in functions]
+    drawn = list(map(drawn_sets, leaves, posteriors, strict=True))
+    noise = SharedNoise(leaves, drawn)
     tests, ranked = pd.DataFrame(columns=_ANOVA_COLUMNS), pd.DataFrame(columns=rivals.COLUMNS)
     if claim:
         tests = _four_anovas(model, functions, claim, measures)
         best_sets = [posterior.top_sets["regions"].iloc[0] for posterior in posteriors]
-        ranked = rivals.rank_rivals([model.leaf(function) for function in functions], claim, best_sets)
-
-    # Functions are leaves, so given the data their parent sets are independent, and probabilities multiply.
-    a, b = (found.inclusion.where(_passed(found) | (found.effects["verdict"] == ASSUMED)) for found in posteriors)
+        ranked = rivals.rank_rivals(leaves, claim, best_sets, noise)
+    # Functions are leaves, so unless they share their noise, their parent sets are independent given the data.
+    joint = noise.matters and all(found.passed for found in posteriors)
+    sets = [sorted(own, key=lambda rows: -own[rows])[: _MOST_PAIRED if joint else None] for own in drawn]
+    weights = np.outer(*([own[rows] for rows in kept] for own, kept in zip(drawn, sets, strict=True))).astype(float)
+    flags = list(map(_flags, leaves, posteriors, sets, strict=True))
+    a, b = (found.inclusion for found in posteriors)
+    both = a * b
+    if joint:
+        weights = softmax(np.log(weights) + noise.log_corrections(*sets))
+        a, b = 0 * a + weights.sum(axis=1) @ flags[0], 0 * b + weights.sum(axis=0) @ flags[1]
+        both = 0 * both + ((weights.T @ flags[0]) * flags[1]).sum(axis=0)
+    shares = pd.DataFrame({"both": both, "first_only": a - both, "second_only": b - both}).clip(0, 1)
     return Dissociation(
         functions=functions,
-        probabilities=_probabilities(*posteriors),
-        without_regions=tuple(found.function for found in posteriors if not _passed(found)),
-        regions=pd.DataFrame({"both": a * b, "first_only": a * (1 - b), "second_only": (1 - a) * b}).reset_index(),
+        probabilities=_probabilities(posteriors, flags, weights / weights.sum()),
+        correlation=noise.correlation,
+        without_regions=tuple(found.function for found in posteriors if not found.passed),
+        regions=shares.where(_counts(posteriors[0]) & _counts(posteriors[1]), axis=0).reset_index(),
         hypothesis=claim,
         chosen_from_data=bool(claim) and regions is None,
         anova=tests,
@@ -165,27 +186,30 @@ def dissociation(
     )
 
 
-def _passed(posterior: BlanketPosterior) -> bool:
-    return posterior.p_value <= posterior.alpha
+def _counts(found: BlanketPosterior) -> pd.Series:
+    """Mark the regions that count. In noise the draws scatter over unrelated ones, which looks like dissociation."""
+    verdicts = found.effects["verdict"]
+    return (verdicts == ASSUMED) | ((verdicts != UNTESTABLE) & found.passed)
 
 
-def _drawn_sets(posterior: BlanketPosterior) -> tuple[np.ndarray, np.ndarray]:
-    """Give the distinct draws as rows of flags over the regions, and how often each was drawn."""
-    sets, counts = np.unique(posterior.draws, axis=0, return_counts=True)
-    flags = np.zeros((len(sets), len(posterior.effects) + 1), np.float32)  # The padding lands in the last column.
-    np.put_along_axis(flags, sets.astype(int), 1, axis=1)
-    # In noise the prior scatters the draws over unrelated regions, which would look like dissociation.
-    return flags[:, :-1] * (_passed(posterior) | (posterior.effects["verdict"] == ASSUMED).to_numpy()), counts
+def _flags(leaf: Leaf, found: BlanketPosterior, sets: Sequence[tuple[int, ...]]) -> np.ndarray:
+    """Give sets x regions of 0 and 1."""
+    flags = np.zeros((len(sets), len(leaf.columns.names)), np.float32)
+    for flag, rows in zip(flags, sets, strict=True):
+        flag[[*rows, *leaf.prior.required]] = 1
+    return flags[:, [leaf.columns.position[name] for name in found.effects.index]]
 
 
-def _probabilities(first: BlanketPosterior, second: BlanketPosterior) -> pd.Series:
-    """Pair every draw of one function's parents with every draw of the other's."""
-    (a, a_counts), (b, b_counts) = _drawn_sets(first), _drawn_sets(second)
-    n_pairs = a_counts.sum() * b_counts.sum()
-    both = a_counts[a.any(axis=1)].sum() * b_counts[b.any(axis=1)].sum()
-    shared, near = (np.einsum("i,ij,j->", a_counts, own @ b.T > 0, b_counts) for own in (a, a @ _alike(first, second)))
-    counts = {"disjoint": both - near, "shared": shared, "undetermined": n_pairs - both + near - shared}
-    return pd.Series(counts, name="probability").rename_axis("outcome") / n_pairs
+def _probabilities(
+    posteriors: Sequence[BlanketPosterior], flags: Sequence[np.ndarray], weights: np.ndarray
+) -> pd.Series:
+    """Sum the weights of the pairs of the two functions' parent sets."""
+    a, b = (own * _counts(found).to_numpy() for own, found in zip(flags, posteriors, strict=True))
+    near = flags[0] @ _alike(*posteriors) @ flags[1].T > 0  # An untestable region in common leaves it open too.
+    disjoint, shared = np.outer(a.any(axis=1), b.any(axis=1)) & ~near, a @ b.T > 0
+    pairs = {"disjoint": disjoint, "shared": shared, "undetermined": ~disjoint & ~shared}
+    totals = pd.Series({outcome: weights[mask].sum() for outcome, mask in pairs.items()}, name="probability")
+    return totals.rename_axis("outcome") / totals.sum()
 
 
 def _alike(*posteriors: BlanketPosterior) -> np.ndarray:
@@ -203,8 +227,8 @@ def _alike(*posteriors: BlanketPosterior) -> np.ndarray:
 
 
 def _suggested(first: BlanketPosterior, second: BlanketPosterior) -> tuple[Hashable, ...] | None:
-    own = [(a, canonical(a.blanket - b.blanket)) for a, b in [(first, second), (second, first)]]
-    if not all(regions and _passed(found) for found, regions in own):
+    own = [(a, sorted(a.blanket - b.blanket, key=str)) for a, b in [(first, second), (second, first)]]
+    if not all(regions and found.passed for found, regions in own):
         return None
     return tuple(max(regions, key=found.inclusion.round(9).get) for found, regions in own)
 
@@ -226,10 +250,12 @@ def _four_anovas(
     source = model.table_ if measures is None else measures_of(model, measures)
     check_known(claim, source.columns, "column of measures named")
     table = pd.concat([source[list(claim)], model.table_[[*functions, *covariates]]], axis=1)
-    columns = encode(complete_rows(table))
+    codes = {name: "category" for function in functions for name in model.posteriors_[function].codes}
+    columns = encode(checked_columns(table).astype(codes))
     rows = [
-        (region, function, own == other, *anova(columns, region, function, covariates), columns.n_subjects)
+        (region, function, own == other, *anova(used, region, function, covariates), used.n_subjects)
         for own, region in enumerate(claim)
         for other, function in enumerate(functions)
+        for used in [columns.select([region, function, *covariates]).complete()]
     ]
     return pd.DataFrame(rows, columns=_ANOVA_COLUMNS)

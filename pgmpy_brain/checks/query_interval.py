@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from pgmpy_brain.checks.resampling import repeated
 from pgmpy_brain.checks.sampled_networks import SampledNetworks
 from pgmpy_brain.checks.sampled_regressions import SampledRegressions
 from pgmpy_brain.data.columns import Names, as_names
-from pgmpy_brain.data.variables import Columns, canonical
+from pgmpy_brain.data.ordering import in_canonical_order, with_canonical_states
+from pgmpy_brain.data.variables import Columns
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError, check_count, check_known
-from pgmpy_brain.families.choice import encode_for
 from pgmpy_brain.network.query import check_question
+from pgmpy_brain.resampling.draws import repeated
 
 MAX_DRAWS = 100_000
 _BATCH = 25
@@ -67,21 +67,27 @@ def query_interval(
     if not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
     names, evidence = as_names(variables), evidence or {}
-    check_question(names, evidence, model.table_.columns)
+    check_question(names, evidence, model.causal_graph_.nodes)
     # Functions that the query does not mention have no bearing on it, whatever their type.
-    involved = [name for name in model.table_ if name not in model.posteriors_ or name in (*names, *evidence)]
-    columns = encode_for(model.scoring_method, model.table_).select(canonical(involved)).sorted_subjects()
-    known = {name: _encoded(columns, name, evidence[name]) for name in canonical(evidence)}
-
-    sampled = SampledNetworks if columns.n_states.all() else SampledRegressions
-    answers = np.array(
-        repeated(sampled(model, columns, names, known, n_draws), n_draws, _BATCH, "Graphs", model.n_jobs)
-    )
+    declared = model.nodes()
+    involved = [name for name in declared.names if name not in model.posteriors_ or name in (*names, *evidence)]
+    columns = with_canonical_states(in_canonical_order(declared.select(involved))[0])
+    known = {name: _encoded(columns, name, evidence[name]) for name in columns.names if name in evidence}
+    if columns.n_states.all():
+        sampled: Any = SampledNetworks(model, columns, names, known, n_draws)
+    else:  # It works on the function's own encoding, in which the states have their declared order.
+        columns = declared.select(involved)
+        known = {name: _encoded(columns, name, evidence[name]) for name in known}
+        sampled = SampledRegressions(model, names, known, n_draws)
+    answers = np.array(repeated(sampled, n_draws, _BATCH, "Graphs", model.n_jobs))
     low, high = np.quantile(answers, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    states = [columns.states[columns.position[name]] or ("expected value",) for name in names]
-    index = pd.MultiIndex.from_product(states, names=names) if names[1:] else pd.Index(states[0], name=names[0])
     summary = {"mean": answers.mean(axis=0), "low": low, "high": high, "n_subjects": _n_matching(columns, known)}
-    return pd.DataFrame(summary, index)
+    return pd.DataFrame(summary, _joint_states(columns, names)).reindex(_joint_states(declared, names))
+
+
+def _joint_states(columns: Columns, names: list[Hashable]) -> pd.Index:
+    states = [columns.states[columns.position[name]] or ("expected value",) for name in names]
+    return pd.MultiIndex.from_product(states, names=names) if names[1:] else pd.Index(states[0], name=names[0])
 
 
 def _encoded(columns: Columns, name: Hashable, value: Any) -> float:
@@ -95,5 +101,8 @@ def _encoded(columns: Columns, name: Hashable, value: Any) -> float:
 
 def _n_matching(columns: Columns, known: Mapping[Hashable, float]) -> int:
     rows = [columns.position[name] for name in known]
-    values, allowed = columns.values[rows].T, _NEAR * columns.values[rows].std(axis=1) * (columns.n_states[rows] == 0)
+    values, allowed = (
+        columns.values[rows].T,
+        _NEAR * np.nanstd(columns.values[rows], axis=1) * (columns.n_states[rows] == 0),
+    )
     return int((np.abs(values - list(known.values())) <= allowed).all(axis=1).sum())

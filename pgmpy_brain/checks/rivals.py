@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from pgmpy_brain.data.variables import canonical
+from pgmpy_brain.checks.correlated import SharedNoise
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.parent_sets import all_sets
 
@@ -15,15 +15,18 @@ _N_OTHER_PAIRS = 3
 Parents = tuple[Hashable, ...]
 
 
-def rank_rivals(leaves: Sequence[Leaf], claim: Sequence[Hashable], best_sets: Sequence[Parents]) -> pd.DataFrame:
+def rank_rivals(
+    leaves: Sequence[Leaf], claim: Sequence[Hashable], best_sets: Sequence[Parents], noise: SharedNoise
+) -> pd.DataFrame:
     """Give the log Bayes factor of "each function has its one region of ``claim``" against each rival."""
 
     def completed(account: Sequence[Parents]) -> tuple[Parents, ...]:
         required = ([leaf.columns.names[row] for row in leaf.prior.required] for leaf in leaves)
-        return tuple(tuple(canonical({*own, *held})) for own, held in zip(account, required, strict=True))
+        return tuple(tuple(sorted({*own, *held}, key=str)) for own, held in zip(account, required, strict=True))
 
     def log_score(account: Sequence[Parents]) -> float:
-        return sum(_log_score(leaf, parents) for leaf, parents in zip(leaves, account, strict=True))
+        first, second = sets = [_rows(leaf, parents) for leaf, parents in zip(leaves, account, strict=True)]
+        return sum(map(_log_score, leaves, sets, strict=True)) + noise.log_corrections([first], [second]).item()
 
     own = completed([(region,) for region in claim])
     kinds = {own: ""}
@@ -34,15 +37,19 @@ def rank_rivals(leaves: Sequence[Leaf], claim: Sequence[Hashable], best_sets: Se
     return pd.DataFrame(rows, columns=COLUMNS).sort_values("log_bayes_factor", kind="stable", ignore_index=True)
 
 
-def _log_score(leaf: Leaf, parents: Parents) -> float:
-    rows = np.setdiff1d([leaf.columns.position[name] for name in parents], leaf.held).astype(np.int64)
-    return float(leaf.scorer.score_sets(leaf.child, rows, np.arange(len(rows), dtype=np.int16)[None])[0])
+def _rows(leaf: Leaf, parents: Parents) -> tuple[int, ...]:
+    return tuple(sorted({leaf.columns.position[name] for name in parents} - {*leaf.design.held}))
+
+
+def _log_score(leaf: Leaf, rows: tuple[int, ...]) -> float:
+    members = np.arange(len(rows), dtype=np.int16)[None]
+    return float(leaf.scorer.score_sets(leaf.child, np.array(rows, np.int64), members)[0])
 
 
 def _single_scores(leaf: Leaf) -> dict[Hashable, float]:
     """Score each region as the only one, the best first."""
-    candidates = leaf.prior.candidates
-    scores = leaf.scorer.score_sets(leaf.child, candidates, all_sets(len(candidates), 1))
+    candidates = np.delete(leaf.prior.candidates, list(leaf.thin))
+    scores = leaf.scorer.screen_sets(leaf.child, candidates, all_sets(len(candidates), 1))
     return {leaf.columns.names[candidates[place]]: scores[place] for place in np.argsort(-scores, kind="stable")}
 
 

@@ -1,20 +1,16 @@
 """A query of discrete networks whose graphs and tables are drawn from the posterior."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 import opt_einsum
+import pandas as pd
 
 from pgmpy_brain.data.variables import Columns
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.network.parameters import family_counts
+from pgmpy_brain.families.states import family_counts
 from pgmpy_brain.network.query import contraction_path
-
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 Family = tuple[int, ...]  # a child, then its parents
 _KEPT_CELLS = 1024  # Families recur from draw to draw, and counts up to this size are kept.
@@ -70,8 +66,7 @@ class SampledNetworks:
     def _drawn_table(self, family: Family, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
         """Give the evidence's slice of a table, and the variables of its axes."""
         if (counts := self._counts.get(family)) is None:
-            child, *parents = (self._columns.names[row] for row in family)
-            counts = family_counts(self._columns, child, parents)
+            counts = family_counts(self._columns, list(family))
             if counts.size <= _KEPT_CELLS:
                 self._counts[family] = counts
         weights = rng.standard_gamma(counts + 1.0)

@@ -4,14 +4,15 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
-from pgmpy_brain.checks.resampling import subject_order
-from pgmpy_brain.checks.sampled_networks import drawn_parents
+from pgmpy_brain.data.least_squares import LeastSquares
+from pgmpy_brain.data.ordering import by_first_appearance
 from pgmpy_brain.data.variables import Columns
+from pgmpy_brain.discovery.leaf.mixture import components
+from pgmpy_brain.discovery.leaf.prediction import drawn_sets
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.families.design import regressors
-from pgmpy_brain.network.parameters import PSEUDO_COUNTS
-from pgmpy_brain.network.prediction import predict_family
+from pgmpy_brain.families.design import Design
+from pgmpy_brain.resampling.draws import bootstrap
 
 
 class SampledRegressions:
@@ -25,7 +26,6 @@ class SampledRegressions:
     def __init__(
         self,
         model: BlanketEstimator,
-        columns: Columns,
         variables: Sequence[Hashable],
         known: Mapping[Hashable, float],
         n_draws: int,
@@ -33,39 +33,40 @@ class SampledRegressions:
         function, *others = variables
         if others or function not in model.posteriors_ or not known.keys().isdisjoint(model.posteriors_):
             raise InputError("With continuous variables, ask about one function, given regions and covariates alone.")
-        leaf, posterior = model.leaf(function), model.posteriors_[function]
-        self._leaf, self._seed = leaf.take(subject_order({function: leaf})), model.seed
-        rng = np.random.default_rng(model.seed)
-        self._parents = drawn_parents(posterior.draws, posterior.effects.index, leaf.columns, n_draws, rng)
-        self._known = known
+        leaf, self._seed, self._known = model.leaf(function), model.seed, known
+        parts = components(leaf, drawn_sets(leaf, model.posteriors_[function]))
+        weights = np.array([part.weight for part in parts])
+        picked = np.random.default_rng(model.seed).choice(len(parts), n_draws, p=weights / weights.sum())
+        self._parts, self._family = [parts[place] for place in picked], leaf.family
+        self._columns, self._child, self._held = leaf.columns, leaf.child, leaf.design.held
 
     def __call__(self, number: int) -> np.ndarray:
         """Refit, and average the prediction over subjects who are made to match the evidence."""
-        rng, leaf = np.random.default_rng([self._seed, 1, number]), self._leaf
-        regions = sorted(row for row in self._parents[number].tolist() if row >= 0)
-        family = [leaf.columns.names[row] for row in (leaf.child, *regions, *leaf.covariates)]
-        sample = leaf.columns.select(list(dict.fromkeys([*family, *self._known])))
-        sample = sample.take(rng.integers(sample.n_subjects, size=sample.n_subjects))
-        values = (self._matched(sample, rng) if self._known else sample.values)[: len(family)]
-        pseudo_count = PSEUDO_COUNTS["posterior_mean"]
-        return predict_family(sample.select(family), len(regions), leaf.method, values, pseudo_count).mean(axis=0)
+        rng, part = np.random.default_rng([self._seed, 1, number]), self._parts[number]
+        family = [self._columns.names[row] for row in (self._child, *self._held, *part.form, *part.regions)]
+        sample = self._columns.select(list(dict.fromkeys([*family, *self._known])))
+        sample = sample.take(bootstrap(sample.n_subjects, rng))
+        straight = Design(sample, np.arange(1, len(self._held) + 1))
+        design = straight.saturated() if part.shape else straight
+        fit = self._family.fit(design, 0, range(len(self._held) + 1, len(family)))
+        new = design.of(self._matched(straight, rng) if self._known else sample.values)
+        found = fit.averaged([fit], np.ones(1), [new])
+        return (found.value[:, None] if found.probabilities is None else found.probabilities).mean(axis=0)
 
-    def _matched(self, sample: Columns, rng: np.random.Generator) -> np.ndarray:
+    def _matched(self, design: Design, rng: np.random.Generator) -> np.ndarray:
         """Give the sample's values, with the evidence put in and the other parents following it."""
-        values, n_states = sample.values.copy(), sample.n_states
-        known = {sample.position[name]: value for name, value in self._known.items()}
-        own = np.vstack([regressors(values[row], n_states[row]) for row in known])
-        wanted = np.vstack([regressors(np.array([value]), n_states[row]) for row, value in known.items()])
-        scale = np.where(np.ptp(own, axis=1) > 0, own.std(axis=1), np.inf)[:, None]
-        design, gap = (own - own.mean(axis=1, keepdims=True)) / scale, (wanted - own) / scale
-        for row in sorted(range(1, len(values)) - known.keys()):
-            terms = regressors(values[row], n_states[row])
-            slopes = np.linalg.lstsq(design.T, terms.T)[0].T
-            if n_states[row]:  # A state cannot be moved, so it is drawn with its fitted probability at the evidence.
-                shares = (terms + slopes @ gap).mean(axis=1).clip(0, 1)
-                shares = np.append(max(1 - shares.sum(), 0), shares)
-                values[row] = rng.choice(len(shares), values.shape[1], p=shares / shares.sum())
-            else:
-                values[row] += (slopes @ gap)[0]
-        values[list(known)] = np.array(list(known.values()))[:, None]
+        sample: Columns = design.columns
+        values, known = sample.values.copy(), [sample.position[name] for name in self._known]
+        values[known] = np.array(list(self._known.values()))[:, None]
+        own = design.rows[design.index(known)]
+        fit, gap = LeastSquares(own), design.of(values).rows[design.index(known)] - own
+        for row in sorted({*range(1, len(values))} - {*known}):
+            if not sample.n_states[row]:
+                values[row] += fit.coefficients(values[row]) @ gap
+                continue
+            # A state cannot be moved, so it is drawn with its fitted probability at the evidence.
+            states = by_first_appearance(values[row])
+            terms = (values[row] == states[:, None]).astype(float)
+            shares = (terms + fit.coefficients(terms) @ gap).mean(axis=1).clip(1e-12, 1)
+            values[row] = rng.choice(states, values.shape[1], p=shares / shares.sum())
         return values

@@ -2,22 +2,21 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from pgmpy_brain.checks.resampling import Rule, leaves_of, refit_nanoseconds, repeated, subject_order
-from pgmpy_brain.data.variables import canonical
+from pgmpy_brain.checks.resampling import Rule, leaves_of, refit_nanoseconds, resampled
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import check_count, check_known
+from pgmpy_brain.resampling.draws import bootstrap, repeated
 
 MAX_RESAMPLES = 1_000_000
 # The share of resamples that a stable blanket needs. Jackknife samples differ by one subject, so they must agree more.
 STABLE_FROM = {"bootstrap": 0.5, "jackknife": 0.8}
-_STUDY_ALPHA = 0.05
 _BATCH_NANOSECONDS = 5e7
 Pattern = tuple[Hashable, ...]
 
@@ -76,8 +75,8 @@ def stability(
     """Find the blankets again in resamples of the subjects.
 
     Resamples apply the model's rule and cap, and not its test, so they pick regions in noise too. A blanket is called
-    stable only if it passed the test on all subjects, at 5% shared among the functions, and it recurs exactly in half
-    of the bootstrap samples or 80% of the jackknife samples.
+    stable only if it passed the test on all subjects, and it recurs exactly in half of the
+    bootstrap samples or 80% of the jackknife samples.
 
     Parameters
     ----------
@@ -104,29 +103,28 @@ def stability(
     check_known([method], STABLE_FROM, "method")
     check_count("n_resamples", n_resamples, 1, MAX_RESAMPLES)
     leaves = leaves_of(model)
-    order, count = subject_order(leaves), n_resamples if method == "bootstrap" else model.n_subjects_
-    # A region that was testable stays so while it varies: the count of its subjects is not what is being resampled.
-    problems = [replace(leaf.take(order), choice=leaf.prior, min_subjects=1) for leaf in leaves.values()]
+    order, count = model.study().in_canonical_order()[1], n_resamples if method == "bootstrap" else model.n_subjects_
     rules = [Rule(model.rule, model.posteriors_[function].max_indegree, model.seed) for function in leaves]
     batch = int(_BATCH_NANOSECONDS / refit_nanoseconds(model)) + 1
-    work = partial(_resample, problems, rules, method, keep_repeats, model.seed)
-    found = repeated(work, count, batch, method.capitalize(), model.n_jobs)
-
-    names = problems[0].columns.names  # Regions have the same rows in every function's problem.
-    joint = [tuple(tuple(names[row] for row in blanket) for blanket in blankets) for blankets in found]
-    return _tabulate(model, joint, method)
+    work = partial(_resample, list(leaves.values()), rules, order, method, keep_repeats, model.seed)
+    return _tabulate(model, repeated(work, count, batch, method.capitalize(), model.n_jobs), method)
 
 
 def _resample(
-    leaves: Sequence[Leaf], rules: Sequence[Rule], method: str, keep_repeats: bool, seed: int, number: int
-) -> list[tuple[int, ...]]:
-    n = leaves[0].columns.n_subjects
+    leaves: Sequence[Leaf],
+    rules: Sequence[Rule],
+    order: np.ndarray,
+    method: str,
+    keep_repeats: bool,
+    seed: int,
+    number: int,
+) -> tuple[Pattern, ...]:
     if method == "jackknife":
-        subjects = np.delete(np.arange(n), number)
+        subjects = np.delete(order, number)
     else:
-        subjects = np.random.default_rng([seed, number]).integers(n, size=n)
-        subjects = subjects if keep_repeats else np.flatnonzero(np.bincount(subjects))
-    return [rule.blanket(leaf.take(subjects)) for leaf, rule in zip(leaves, rules, strict=True)]
+        subjects = order[bootstrap(len(order), np.random.default_rng([seed, number]), keep_repeats)]
+    samples = (resampled(leaf, np.bincount(subjects, minlength=len(order))) for leaf in leaves)
+    return tuple(rule.blanket(leaf, rule.posterior(leaf)) for leaf, rule in zip(samples, rules, strict=True))
 
 
 def _frequencies(patterns: Sequence[Pattern]) -> dict[Pattern, float]:
@@ -136,16 +134,15 @@ def _frequencies(patterns: Sequence[Pattern]) -> dict[Pattern, float]:
 def _tabulate(model: BlanketEstimator, joint: Sequence[tuple[Pattern, ...]], method: str) -> Stability:
     summary, patterns, regions = [], [], []
     for (function, posterior), own in zip(model.posteriors_.items(), zip(*joint, strict=True), strict=True):
-        frequencies, blanket = _frequencies(own), tuple(canonical(posterior.blanket))
+        frequencies, blanket = _frequencies(own), tuple(sorted(posterior.blanket, key=str))
         frequency = frequencies.get(blanket, 0.0)
-        real = bool(blanket) and posterior.p_value <= min(posterior.alpha, _STUDY_ALPHA / len(model.posteriors_))
-        stable = real and frequency >= STABLE_FROM[method]
+        stable = bool(blanket) and posterior.passed and frequency >= STABLE_FROM[method]
         summary.append((function, blanket, frequency, *next(iter(frequencies.items())), stable))
         patterns += [(function, *item) for item in frequencies.items()]
-        chosen = Counter(region for pattern in own for region in pattern)
+        chosen, untestable = Counter(region for pattern in own for region in pattern), set(posterior.untestable)
         regions += [
-            (function, region, np.nan if np.isnan(inclusion) else chosen[region] / len(own), region in blanket)
-            for region, inclusion in posterior.inclusion.items()
+            (function, region, np.nan if region in untestable else chosen[region] / len(own), region in blanket)
+            for region in posterior.effects.index
         ]
     together = _frequencies(joint)
     levels = [pd.Index(own, tupleize_cols=False).factorize() for own in zip(*together, strict=True)]

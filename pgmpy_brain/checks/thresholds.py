@@ -9,7 +9,6 @@ from sklearn.base import clone
 
 from pgmpy_brain.checks.overlap import dice
 from pgmpy_brain.checks.resampling import leaves_of
-from pgmpy_brain.data.variables import canonical
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError, check_known, listing
 from pgmpy_brain.parallel import progress
@@ -39,7 +38,8 @@ class Cutter:
         self._regions, self._states = model.regions_, states
         self._measures = model.table_[model.regions_] if measures is None else measures
         self.own = measures_of(model, self._measures)
-        usual = self._transform(self._measures, {}).columns
+        self._apply = "all_states" if hasattr(states, "all_states") else "transform"  # Thin regions compete too.
+        usual = self._transform(self._measures, {}, "transform").columns
         if not usual.isin(model.regions_).any():
             raise InputError(f"The measures give none of the model's regions ({listing(model.regions_, 3)}).")
         self._unwanted = [name for name in usual if name not in model.regions_]
@@ -48,13 +48,13 @@ class Cutter:
 
     def regions(self, held_out: Iterable[Hashable] = (), **parameters: Any) -> pd.DataFrame:
         """Learn thresholds without the ``held_out`` subjects, and apply them to all of the model's."""
-        cut = self._transform(self._measures[~self._measures.index.isin(list(held_out))], parameters)
-        cut = pd.concat([cut.drop(columns=self._unwanted, errors="ignore").dropna(axis=1), self._kept], axis=1)
+        cut = self._transform(self._measures[~self._measures.index.isin(list(held_out))], parameters, self._apply)
+        cut = pd.concat([cut.drop(columns=self._unwanted, errors="ignore"), self._kept], axis=1)
         # A region that the transformer set aside becomes a constant, which is untestable.
         return cut.reindex(columns=list(dict.fromkeys([*self._regions, *cut.columns])), fill_value=0)
 
-    def _transform(self, training: pd.DataFrame, parameters: dict[str, Any]) -> pd.DataFrame:
-        cut = clone(self._states).set_params(**parameters).fit(training).transform(self.own)
+    def _transform(self, training: pd.DataFrame, parameters: dict[str, Any], apply: str) -> pd.DataFrame:
+        cut = getattr(clone(self._states).set_params(**parameters).fit(training), apply)(self.own)
         if not isinstance(cut, pd.DataFrame):
             raise InputError('states must give a DataFrame. Call its set_output(transform="pandas").')
         return cut
@@ -109,7 +109,10 @@ def threshold_sweep(
     for threshold in progress(list(thresholds), "Thresholds"):
         regions = cutter.regions(**{parameter: threshold})
         for function, found in model._without_graph(regions).posteriors_.items():
-            n_testable, overlap = found.inclusion.count(), dice(found.blanket, model.markov_blankets_[function])
+            n_testable, overlap = (
+                len(found.effects) - len(found.untestable),
+                dice(found.blanket, model.markov_blankets_[function]),
+            )
             p_value = found.p_value if n_testable else np.nan
-            rows.append((threshold, function, tuple(canonical(found.blanket)), p_value, overlap, n_testable))
+            rows.append((threshold, function, tuple(sorted(found.blanket, key=str)), p_value, overlap, n_testable))
     return pd.DataFrame(rows, columns=["threshold", "function", "blanket", "p_value", "overlap", "n_testable"])

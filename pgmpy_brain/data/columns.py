@@ -17,8 +17,6 @@ _ID_NAME = re.compile(
     r"((participant|subject|subj|sub|patient|case|study|record)[ _.-]?)?id|participant|subject|subj|patient|imagename",
     re.IGNORECASE,
 )
-_SITE_NAME = re.compile(r"(.*[ _.-])?(site|cent(er|re)|scanner|hospital|cohort|batch)([ _.-]?(id|no|code))?", re.I)
-_LOG_NAME = re.compile(r"(?i:(.*[ _.-])?(log(10|2|1p)?|ln)([ _.(-].*|(les|vol|size).*)?)|.*[a-z]Log(10)?|[Ll]og[A-Z].*")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,4}([./-])\d{1,2}\1\d{2,4}")
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 
@@ -26,16 +24,6 @@ _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
 def is_id_name(name: Hashable) -> bool:
     """Say whether a header is one of the usual names of a subject ID."""
     return _ID_NAME.fullmatch(str(name).strip()) is not None
-
-
-def is_site_name(name: Hashable) -> bool:
-    """Say whether a header is one of the usual names of the place where a subject was scanned."""
-    return _SITE_NAME.fullmatch(str(name).strip()) is not None
-
-
-def is_log_name(name: Hashable) -> bool:
-    """Say whether a header names a logarithm, as ``log_volume`` and ``ln(size)`` do."""
-    return _LOG_NAME.fullmatch(str(name).strip()) is not None
 
 
 def is_number(column: pd.Series) -> bool:
@@ -89,11 +77,6 @@ def check_variables(table: pd.DataFrame) -> None:
     for name, column in table.items():
         if reason := why_not_a_variable(column):
             raise InputError(f"Column {name!r} looks like {reason}. Leave it out, or make it the table's index.")
-
-
-def fewest_subjects(min_subjects: int | None, n_subjects: int) -> int:
-    """Give how many subjects must differ from the rest for a region to be testable."""
-    return max(1, min(5, n_subjects // 10) if min_subjects is None else min_subjects)
 
 
 def too_many_states(n_states: int, n_subjects: int) -> bool:

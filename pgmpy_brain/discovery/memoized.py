@@ -9,9 +9,9 @@ import pandas as pd
 from pgmpy.structure_score import BaseStructureScore
 
 from pgmpy_brain.data.columns import check_variables, complete_rows
-from pgmpy_brain.data.variables import encode
+from pgmpy_brain.data.variables import Declaration, encode
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.families.dirichlet import DirichletScorer
+from pgmpy_brain.families.states import DirichletScorer
 
 MAX_MEMOIZED = 100_000
 StateNames = Mapping[Hashable, Sequence[Any]]
@@ -25,7 +25,7 @@ class MemoizedDirichlet(BaseStructureScore):
     def __init__(self, data: pd.DataFrame, state_names: StateNames | None = None) -> None:
         table = complete_rows(data)
         check_variables(table)
-        columns = encode(table, as_states=True, state_names=state_names)
+        columns = encode(table, Declaration(as_states=True, state_names=state_names))
         super().__init__(table, state_names=dict(zip(columns.names, columns.states, strict=True)))
         self.n_subjects, self.n_left_out = len(table), len(data) - len(table)
         self._position = columns.position
@@ -101,10 +101,12 @@ class MemoizedBDeu(MemoizedDirichlet):
 
     Parameters
     ----------
-    data, state_names
-        As for `MemoizedK2`.
+    data : pandas.DataFrame
+        One row a subject. Every value is a state. Subjects with a missing value are left out of every family alike.
     equivalent_sample_size : float, default 10
         The weight of the prior, in subjects. The default is pgmpy's.
+    state_names : dict, optional
+        The states of some variables, where they include ones that do not occur.
 
     Examples
     --------

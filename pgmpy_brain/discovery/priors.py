@@ -39,7 +39,7 @@ class ParentPrior:
         odds = None if self.edge_log_odds is None else self.edge_log_odds[kept]
         return ParentPrior(self.name, self.required, self.candidates[kept], odds)
 
-    def room(self, max_indegree: int) -> int:
+    def free_places(self, max_indegree: int) -> int:
         """Count the parents that may be chosen beside the required ones."""
         return min(max_indegree - len(self.required), len(self.candidates))
 
@@ -47,6 +47,10 @@ class ParentPrior:
         """Weigh sets of one size."""
         by_size = self._by_size(sets.shape[1])
         return by_size if self.edge_log_odds is None else by_size + self._log_tilts()[sets].sum(axis=1)
+
+    def log_step(self, size: int) -> float:
+        """Give the log prior odds of a set of this size against one of its subsets that is one smaller."""
+        return self._by_size(size) - self._by_size(size - 1) if size <= len(self.candidates) else 0.0
 
     def masses(self, max_size: int) -> tuple[np.ndarray, np.ndarray]:
         """Give the total weight of the sets of each size, and each candidate's prior inclusion probability."""

@@ -7,9 +7,10 @@ import pandas as pd
 from pgmpy.base import DAG
 
 from pgmpy_brain.data.columns import Names, as_names, check_variables, complete_rows
-from pgmpy_brain.data.variables import canonical
+from pgmpy_brain.data.ordering import in_canonical_order
+from pgmpy_brain.data.variables import Declaration, Role, is_discrete
 from pgmpy_brain.discovery.graph.posterior import as_dag, graph_posterior
-from pgmpy_brain.discovery.leaf.posterior import first_room, set_posterior, warn_of_limits, widened
+from pgmpy_brain.discovery.leaf.posterior import first_cap, rescored, set_posterior, warn_of_limits, widened
 from pgmpy_brain.discovery.leaf.preparation import check_seed
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.memoized import StateNames
@@ -17,7 +18,7 @@ from pgmpy_brain.discovery.parent_sets import check_max_indegree
 from pgmpy_brain.discovery.priors import DEFAULT_PRIOR, GraphPrior, Prior
 from pgmpy_brain.discovery.quiet_pgmpy import StructureEstimator
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.families.choice import NOTHING, by_type, check_children, encode_for, is_counted
+from pgmpy_brain.families.choice import choose_family, encode_for
 
 
 class GibbsSearch(StructureEstimator):
@@ -61,7 +62,7 @@ class GibbsSearch(StructureEstimator):
     def estimate(
         self,
         functions: Names = (),
-        scoring_method: Any = "k2",
+        scoring_method: Any = "states",
         max_indegree: int | None = None,
         prior: Prior = DEFAULT_PRIOR,
         expert_knowledge: Any = None,
@@ -81,14 +82,18 @@ class GibbsSearch(StructureEstimator):
         ----------
         functions : list, optional
             Variables that have no children. Their parents are weighed exactly, without the chains.
-        scoring_method : {"k2", "bdeu", "gaussian"}, BaseStructureScore or None, default "k2"
-            None chooses from the types of the columns.
+        scoring_method : {"states", "k2", "bdeu", "gaussian"}, BaseStructureScore or None, default "states"
+            "states" is K2, and refuses a column of numbers unless it has at most 12 whole values, since an age or a
+            score would become dozens of unordered states. "k2" takes every value as a state. None chooses from the
+            types of the columns.
         max_indegree : int, optional
             The most parents of a node, up to 8. By default every set of up to 3 and the promising larger ones, but
             unless the prior is uniform none that only gains from a nearly empty table. ``diagnostics_.complete_up_to``
             says how far all were considered.
         prior : {"sparse", "fair", "uniform"}, DataFrame or dict, default "sparse"
-            As for `blanket_posterior`.
+            A set of k out of m parents weighs 1 under "uniform" and 1 / C(m, k) under "fair". "sparse" is "fair"
+            except for a function scored by counts, where it is (m + 10) ** (-k / 2). Or give the probabilities of
+            independent edges, with row = parent or keyed by (parent, child).
         expert_knowledge : pgmpy.causal_discovery.ExpertKnowledge, optional
             Required and forbidden edges, a temporal order and a search space. It is not changed.
         start_dag : pgmpy.base.DAG, optional
@@ -116,11 +121,15 @@ class GibbsSearch(StructureEstimator):
             raise InputError("start_dag must be a graph. Make one of a list of edges with pgmpy.base.DAG(edges).")
         known, leaves = list(self._table.columns), as_names(functions)
         check_known([*leaves, *(start_dag.nodes if start_dag is not None else ())], known, "variable")
-        inner = canonical([name for name in known if name not in leaves])
-        if not inner:
+        if len(leaves) == len(known):
             raise InputError("Every variable is a function, so none can be a parent.")
-        names = [*inner, *canonical(leaves)]
-        columns = encode_for(scoring_method, self._table[names], self._declared)
+        if scoring_method == "states":
+            self._check_states()
+            scoring_method = "k2"
+        declared = Declaration(dict.fromkeys(leaves, Role.FUNCTION), state_names=self._declared)
+        columns, _ = in_canonical_order(encode_for(scoring_method, self._table, declared))
+        names = list(columns.names)
+        inner = names[: len(names) - len(leaves)]
         whole = GraphPrior(names, leaves, prior, expert_knowledge, max_indegree, known)
 
         among = GraphPrior(inner, (), prior, expert_knowledge, max_indegree, known)
@@ -132,12 +141,13 @@ class GibbsSearch(StructureEstimator):
         edges, draws, rng = list(graph.best_edges), list(graph.draws.transpose(1, 0, 2)), np.random.default_rng(seed)
         for child in range(len(inner), len(names)):
             name = names[child]
-            method = scoring_method or by_type(columns.select([*inner, name]), [name])
-            check_children(method, columns, [name])
-            leaf = Leaf(columns, child, NOTHING, method, whole.of(child, is_counted(method, columns)))
-            posterior = set_posterior(leaf, first_room(leaf, max_indegree), seed, n_jobs)
+            own = columns.select([*inner, name])
+            family = choose_family(scoring_method, own, [len(inner)])
+            leaf = Leaf(own, len(inner), family, whole.of(child, family.counted), keeps_constants=True)
+            posterior = set_posterior(leaf, first_cap(leaf, max_indegree), seed, n_jobs)
             if max_indegree is None:
                 posterior = widened(leaf, posterior, seed, n_jobs)
+            posterior = rescored(leaf, posterior)
             warn_of_limits(leaf, posterior)
             candidates, required = leaf.prior.candidates, leaf.prior.required
             probabilities.iloc[candidates, child], probabilities.iloc[required, child] = posterior.inclusion, 1.0
@@ -148,6 +158,14 @@ class GibbsSearch(StructureEstimator):
         self.edge_probabilities_, self.diagnostics_ = probabilities.loc[known, known], graph.diagnostics
         self._names, self._draws = names, draws
         return as_dag(known, edges)
+
+    def _check_states(self) -> None:
+        for name, column in self._table.items():
+            if not is_discrete(column) and name not in (self._declared or ()):
+                raise InputError(
+                    f"Column {name!r} has {column.nunique()} different numbers, which K2 would take as unordered "
+                    'states. Cut it into states or make it categorical, or give scoring_method="gaussian" or "k2".'
+                )
 
     def sampled_dags(self, most: int | None = 100) -> pd.DataFrame:
         """List the graphs that were drawn most often.

@@ -1,1 +1,1 @@
-"""Scores of a child given a set of parents, one a file."""
+"""One file for each kind of outcome: its score, effects, predictions and residuals."""

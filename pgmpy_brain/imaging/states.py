@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from pgmpy_brain.data.columns import MAX_STATES, fewest_subjects, numbers
+from pgmpy_brain.data.columns import MAX_STATES, numbers
+from pgmpy_brain.data.variables import too_thin
 from pgmpy_brain.exceptions import InputError, check_known, listing
 
 DEFAULT_STATES = {"high": ("intact", "lesioned"), "low": ("normal", "atrophic")}
@@ -86,8 +87,7 @@ class RegionStates(TransformerMixin, BaseEstimator):
         self.thresholds_ = pd.DataFrame(cuts.T, table.columns, self.states_[1:])
         self.feature_names_in_, self.n_features_in_ = table.columns.to_numpy(object), table.shape[1]
         codes = self._codes(table)
-        counts = np.array([(codes == code).sum(axis=0) for code in range(len(self.states_))])
-        too_few = counts.sum(axis=0) - counts.max(axis=0) < fewest_subjects(self.min_subjects, len(table))
+        too_few = [too_thin(np.where(own < 0, np.nan, own), self.min_subjects) for own in codes.T]
         self.untestable_ = list(table.columns[too_few])
         return self
 

@@ -8,45 +8,12 @@ import opt_einsum
 from pgmpy.factors.discrete import DiscreteFactor
 from pgmpy.models import DiscreteBayesianNetwork
 
-from pgmpy_brain.data.columns import Names, as_names
 from pgmpy_brain.exceptions import InputError, check_known
 
 if TYPE_CHECKING:
     from pgmpy.inference import VariableElimination
 
-    from pgmpy_brain.model import BrainBehaviorModel
-
 MAX_FACTOR = 2**27  # cells, which is 1 GB
-
-
-def query(
-    model: BrainBehaviorModel, variables: Names, evidence: Mapping[Hashable, Any] | None = None
-) -> DiscreteFactor:
-    """Ask a discrete network a question, by pgmpy's variable elimination.
-
-    Parameters
-    ----------
-    variables : hashable or list
-        What to ask about.
-    evidence : dict, optional
-        The known state of other variables.
-
-    Returns
-    -------
-    pgmpy.factors.discrete.DiscreteFactor
-        Their joint distribution. A query that would need more than 1 GB is refused before it starts.
-    """
-    network, names, evidence = model.network_, as_names(variables), evidence or {}
-    if not model.region_graph and not all(_screened_off(model, name, evidence) for name in names):
-        raise InputError(
-            "Without the region graph, a query must ask about functions and give all their parents as evidence. "
-            "Fit with region_graph=True."
-        )
-    return checked_query(network, names, evidence)
-
-
-def _screened_off(model: BrainBehaviorModel, name: Hashable, evidence: Mapping[Hashable, Any]) -> bool:
-    return name in model.posteriors_ and evidence.keys() >= set(model.causal_graph_.pred[name])
 
 
 def check_question(variables: Sequence[Hashable], evidence: Mapping[Hashable, Any], known: Iterable[Hashable]) -> None:

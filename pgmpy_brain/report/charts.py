@@ -9,12 +9,13 @@ import numpy as np
 from matplotlib.ticker import EngFormatter
 from scipy.special import betaincinv
 
+from pgmpy_brain.data.ordering import in_canonical_order
 from pgmpy_brain.data.variables import Columns
 from pgmpy_brain.discovery.graph.diagnostics import Diagnostics
+from pgmpy_brain.discovery.leaf.preparation import PSEUDO_COUNTS
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.families.choice import encode_for
-from pgmpy_brain.network.parameters import PSEUDO_COUNTS, conditional, family_counts
+from pgmpy_brain.families.states import conditional, family_counts
 from pgmpy_brain.report.finding import reported
 from pgmpy_brain.report.style import GREY, INK, PALE, PALETTE, WIDTH, Figure, colour_of, label, styled
 from pgmpy_brain.report.wording import probability, rounded
@@ -55,7 +56,12 @@ def plot_inclusion(model: BlanketEstimator, max_regions: int = 12) -> Figure:
         axes, inclusion = figure.add_subplot(n_rows, n_columns, place + 1), found.inclusion.loc[regions]
         colours = [colour_of(model, function) if region in found.blanket else PALE for region in regions]
         bars = axes.barh(range(len(regions)), inclusion.fillna(0), 0.72, color=colours)
-        axes.bar_label(bars, ["untestable" if math.isnan(p) else probability(p) for p in inclusion], padding=3, size=8)
+        untestable = set(found.untestable)
+        texts = [
+            "untestable" if math.isnan(p) else probability(p) + "*" * (region in untestable)
+            for region, p in inclusion.items()
+        ]
+        axes.bar_label(bars, texts, padding=3, size=8)
         axes.set_yticks(range(len(regions)), [] if place % n_columns else [label(region) for region in regions])
         axes.set(xlim=(0, 1.2), xticks=[0, 0.5, 1], ylim=(len(regions) - 0.4, -0.6), title=label(function, 22))
         axes.set_xlabel("Inclusion probability")
@@ -72,7 +78,7 @@ def _parents_of(model: BlanketEstimator, function: Hashable) -> list[Hashable]:
 
 
 def _encoded(model: BlanketEstimator, names: list[Hashable]) -> Columns:
-    return encode_for(model.scoring_method, model.table_[names])
+    return model.nodes().select(names).complete()
 
 
 def has_probability_table(model: BlanketEstimator, function: Hashable) -> bool:
@@ -112,7 +118,7 @@ def plot_probability_table(model: BlanketEstimator, function: Hashable) -> Figur
     parents = _parents_of(model, function)
     columns = _encoded(model, [function, *parents])
     states, *given = (list(map(rounded, own or ())) for own in columns.states)
-    counts = family_counts(columns, function, parents).reshape(len(states), -1)
+    counts = family_counts(columns, list(range(len(parents) + 1))).reshape(len(states), -1)
     totals = counts.sum(axis=0)
     kept = np.sort(np.argsort(-totals, kind="stable")[: min(MAX_ROWS, np.count_nonzero(totals))])
     counts, totals, rows = counts[:, kept], totals[kept], np.arange(len(kept))
@@ -178,7 +184,7 @@ def plot_blanket_data(model: BlanketEstimator, function: Hashable) -> Figure:
     if not regions:
         raise InputError(f"No region was found for {function!r}, so there is nothing to draw. Use plot_inclusion.")
     columns, rng = _encoded(model, [function, *regions]), np.random.default_rng(0)
-    columns = columns.sorted_subjects().take(rng.permutation(columns.n_subjects)[:_MAX_POINTS])
+    columns = columns.take(rng.permutation(in_canonical_order(columns)[1])[:_MAX_POINTS])
     spread = columns.values + (columns.n_states > 0)[:, None] * rng.uniform(-0.2, 0.2, columns.values.shape)
     n_rows = math.ceil(len(regions) / 3)
     n_columns = math.ceil(len(regions) / n_rows)

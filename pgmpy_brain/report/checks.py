@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from pgmpy_brain.checks.fit import FIT_ALPHA
 from pgmpy_brain.checks.stability import STABLE_FROM, Stability
 from pgmpy_brain.discovery.leaf.effects import FOR
 from pgmpy_brain.report.sections import Section
@@ -78,7 +79,7 @@ def dissociation_section(answers: list[Dissociation]) -> Section:
         tables=tables,
         finding=answers[0].conclusion if len(answers) == 1 else "",
         methods="The probability that two functions share a region was computed from the posteriors of their parents, "
-        "taking the functions as independent given the regions and any covariates.",
+        "allowing for any clear correlation of their residuals.",
     )
 
 
@@ -96,6 +97,8 @@ def prediction_section(scores: pd.DataFrame, n_folds: int, with_thresholds: bool
             "Gain (95% interval)": intervals(scores[["gain", "gain_low", "gain_high"]], 2),
         }
     )
+    if "auc" in scores:
+        table["AUC"], table["Calibration slope"] = scores["auc"], scores["calibration_slope"]
     own = scores[scores["function"] == scores["blanket_of"]]
     clear = own["predictive"]
     better, no_better = (
@@ -112,8 +115,8 @@ def prediction_section(scores: pd.DataFrame, n_folds: int, with_thresholds: bool
         )
     caption = (
         f"{n_folds}-fold cross-validation, with {refitted}. The gain is over the score without regions, which uses any "
-        "covariates; an accuracy below chance counts there as chance. Where regions vary together, one "
-        "function's regions may well predict another."
+        "covariates and overall damage; an accuracy below chance counts there as chance. Where regions vary together, "
+        "one function's regions may well predict another."
     )
     methods = f"Prediction was assessed by {n_folds}-fold cross-validation, with {refitted}."
     return Section("Prediction", text, [], [(table, caption)], no_better, methods)
@@ -138,13 +141,13 @@ def stability_section(stability: Stability) -> Section:
     recurs = doubtful["frequency"] >= STABLE_FROM[stability.method]
     outcomes = (
         (~recurs, "is not stable under resampling"),
-        (recurs, "recurs, but does not count as stable: it did not pass the test at 5% shared among the functions"),
+        (recurs, "recurs, but does not count as stable: it did not pass the test"),
     )
     return Section(
         "Stability",
         [
             f"The regions were chosen again in each of {samples}, without the test. A set counts as stable if it "
-            "passed the test on all subjects, at 5% shared among the functions, and recurs exactly in half of them."
+            "passed the test on all subjects, and recurs exactly in half of them."
         ],
         tables=[
             (patterns, "How often each whole set recurs; stability_patterns.tsv has every set."),
@@ -159,6 +162,28 @@ def stability_section(stability: Stability) -> Section:
             if rows.any()
         ),
         methods=f"Stability was assessed in {samples}, in which a subject who was drawn twice counted once.",
+    )
+
+
+def fit_section(checks: pd.DataFrame) -> Section:
+    """Show the table of ``check_fit``."""
+    flagged = checks[checks["flagged"]]
+    signs = [
+        f"For {function}, the model's fit is in doubt: {joined(rows['meaning'])}."
+        for function, rows in flagged.groupby("function", sort=False)
+    ]
+    table = checks.sort_values("flagged", ascending=False, kind="stable")[["function", "check", "p_value", "flagged"]]
+    return Section(
+        "Fit",
+        signs or ["No check of the residuals found a fault in the model's fit."],
+        tables=[
+            (
+                table.set_axis(["Function", "Check", "p", "Flagged"], axis=1),
+                f"Tests of the residuals, flagged below {FIT_ALPHA}. A large study flags a slight misfit too.",
+            )
+        ],
+        finding=f"The residuals of {joined(flagged['function'].unique())} show some misfit; see Fit." if signs else "",
+        methods="The fit was checked by tests of randomized quantile residuals.",
     )
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 from pgmpy_brain.discovery.leaf.result import BlanketPosterior
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.report import brain, charts, network
-from pgmpy_brain.report.finding import ranked
+from pgmpy_brain.report.finding import levels, ranked
 from pgmpy_brain.report.sections import Section
-from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, p_value, probability, rounded
+from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, probability, rounded
 
 if TYPE_CHECKING:
     from nibabel import Nifti1Image
@@ -33,13 +33,17 @@ def regions_section(
         figures.append((brain.plot_blankets(model, atlas, template), caption))
     caption = (
         "The probability that each of the leading regions belongs to a function's Markov blanket: the regions that, "
-        "once known, leave the others with nothing to add. Those in colour are reported. inclusion.tsv has them all."
+        "once known, leave the others with nothing to add. Those in colour are reported. A star marks a region in "
+        "which too few subjects differ for a test. inclusion.tsv has them all."
     )
     figures.append((charts.plot_inclusion(model), caption))
     if overlap is not None:
         caption = "Where the lesions are. The study can say nothing of tissue that few of them reach."
         figures.append((brain.plot_overlap(overlap, template), caption))
-    bare = overlap is not None and any(found.blanket and not found.covariates for found in model.posteriors_.values())
+    unguarded = (
+        found.blanket and not found.covariates and found.overall is None for found in model.posteriors_.values()
+    )
+    bare = overlap is not None and any(unguarded)
     caution = "Nothing was adjusted for, so a region that large lesions reach may stand in for lesion size."
     return Section("Regions", figures=figures, finding=caution if bare else "")
 
@@ -65,10 +69,8 @@ def function_section(model: BlanketEstimator, function: Hashable) -> Section:
             f"The most probable sets of regions for {function}.",
         ),
     ]
-    text = (
-        f"The permutation test that any region matters gave {p_value(found.p_value)}, against a level of "
-        f"{found.alpha:g}. Shuffling stops once the decision is clear, so a small p is an upper bound."
-    )
+    text = f"The permutation test that any region matters gave {found.test}, against {levels(found)}."
+    text += f" It used {counted(found.n_subjects, 'subject')}."
     tested = len(found.untestable) < len(found.effects)
     return Section(str(function), [text if tested else "No region could be tested."], figures, tables)
 
@@ -81,7 +83,7 @@ def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
             "Region": effects.index,
             "Probability": effects["inclusion"].map(probability),
             "Bayes factor": effects["log_bayes_factor"].map(bayes_factor),
-            "Verdict": effects["verdict"],
+            "Verdict": effects["verdict"] + effects["reason"].map(lambda reason: reason and f": {reason}"),
         }
     )
     caption = f"The leading regions for {found.function}; effects.tsv has them all."
@@ -93,11 +95,13 @@ def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:
             table["Contrast"] = effects["contrast"]
         if "per unit" in contrasts:
             table["Per SD"] = effects["effect_per_sd"]
+        table["Detectable"] = effects["detectable_effect"]
         scale = f"the log odds of {found.function} = {rounded(found.states[1])}" if found.states else found.function
         caption += (
             f" An effect is the difference in {scale}{contrast} adjusted "
             f"for {'the covariates and ' if found.covariates else ''}the rest of the most probable set that holds "
-            "the region. Regions chosen for their effects tend to overstate them."
+            "the region. Regions chosen for their effects tend to overstate them. "
+            "The detectable effect is the size that this cohort would have reported four times in five."
         )
     return table.reset_index(drop=True), caption
 

@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterable
 from itertools import groupby
 
-from pgmpy_brain.discovery.leaf.effects import AGAINST, ASSUMED, FOR, INCONCLUSIVE, UNTESTABLE
+from pgmpy_brain.discovery.leaf.effects import AGAINST, ASSUMED, CROWDED_OUT, FOR, INCONCLUSIVE, SUGGESTIVE, UNTESTABLE
 from pgmpy_brain.discovery.leaf.result import BlanketPosterior
 from pgmpy_brain.estimator import BlanketEstimator
-from pgmpy_brain.report.wording import counted, joined, p_value, probability, rounded
+from pgmpy_brain.report.wording import counted, joined, probability, rounded
 
 _SURE, _PROBABLE = 0.9, 0.75
 _HEDGES = (("", _SURE), ("probably ", _PROBABLE), ("possibly ", 0.0))
@@ -70,7 +70,9 @@ def _conclusion(found: BlanketPosterior) -> str:
     adjusted = f", after adjusting for {joined(found.covariates)}" if found.covariates else ""
     if len(found.untestable) == len(found.effects):
         return f"No region could be tested for {name}."
-    if found.p_value > found.alpha:
+    if not found.passed:
+        if (found.overall_probability or 0) >= _SURE:
+            return f"{name} follows overall damage ({found.overall}), and no region was found to add to that{adjusted}."
         return f"No {'further ' if _members(found, ASSUMED) else ''}region was found for {name}{adjusted}."
     if leads := _leads(found):
         return f"{name} is {_graded(leads)}{adjusted}."
@@ -82,17 +84,21 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
     chosen = [region for region in reported(found) if region not in _members(found, ASSUMED)]
     if len(found.untestable) == len(effects):
         return _the_rest(found)
-    if found.p_value > found.alpha:
+    if not found.passed:
         sentences.append(
-            f"The test that any region matters gave {p_value(found.p_value)}, above the level of {found.alpha:g}. "
+            f"The test that any region matters gave {found.test}, which does not reach {levels(found)}. "
             f"That does not show that none matters: {counted(found.n_subjects, 'subject')} may be too few."
         )
         if chosen:
             sentences.append(f"The best set, {joined(chosen)}, is listed as asked, but noise gives such sets too.")
     else:
-        if doubtful := _members(found, INCONCLUSIVE):
-            listed = _with_probabilities(found.inclusion.loc[doubtful].items())
-            sentences.append(f"The evidence for {listed} is inconclusive.")
+        for verdict, wording in ((SUGGESTIVE, "only suggestive"), (INCONCLUSIVE, "inconclusive")):
+            if doubtful := _members(found, verdict):
+                listed = _with_probabilities(found.inclusion.loc[doubtful].items())
+                sentences.append(f"The evidence for {listed} is {wording}.")
+        if len(thin := found.inclusion[found.untestable].loc[lambda inclusion: inclusion >= found.bar]):
+            listed = _with_probabilities(thin.items())
+            sentences.append(f"The data point to {listed}, but too few subjects differ there for a test.")
         sentences += [
             f"The data can hardly tell {joined(regions)} apart; the probability that at least one of them matters is "
             f"{probability(together)}."
@@ -100,6 +106,7 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
             if found.inclusion.loc[list(regions)].max() < _SURE
         ]
     sentences += [f"{joined(tied)} cannot be told apart." for tied in found.tied if not found.blanket.isdisjoint(tied)]
+    sentences += _overall(found)
     if assumed := _members(found, ASSUMED):
         sentences.append(f"Prior knowledge, and not the data, put in {joined(assumed)}.")
     if better := [region for region in chosen if effects.at[region, "better_with_damage"]]:
@@ -114,11 +121,36 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
     return [*sentences, *_the_rest(found)]
 
 
+def levels(found: BlanketPosterior) -> str:
+    """Give the level that the test must reach."""
+    return f"the level of {found.alpha:g}" + ("" if found.p_corrected is None else f" (corrected, {2 * found.alpha:g})")
+
+
+def _overall(found: BlanketPosterior) -> list[str]:
+    sentences = []
+    if found.overall_probability is not None:
+        damage, chance = f"Overall damage ({found.overall})", probability(found.overall_probability)
+        if not found.passed:
+            sentences.append(f"{damage} matters with probability {chance}.")
+        elif found.overall_probability >= 0.5:
+            sentences.append(f"{damage} matters too (probability {chance}), and the regions add to it.")
+        else:
+            sentences.append(
+                f"{damage} does not explain this: beside the regions it matters with probability {chance}."
+            )
+    if found.size_unknown and found.passed:
+        unless = ", unless it is among the covariates" if found.covariates else ""
+        sentences.append(f"Lesion size was not ruled out{unless}: no lesion volume was given as overall damage.")
+    return sentences
+
+
 def _the_rest(found: BlanketPosterior) -> list[str]:
     counts = found.effects["verdict"][~found.effects.index.isin(list(found.blanket))].value_counts()
     phrases = {
         AGAINST: "evidence against {}",
+        SUGGESTIVE: "suggestive evidence on {}",
         INCONCLUSIVE: "no clear evidence on {}",
+        CROWDED_OUT: "no place in a set left for {}",
         UNTESTABLE: "too little variation to test {}",
     }
     others = counted(counts.sum(), "other region" if found.blanket else "region")

@@ -1,22 +1,16 @@
 """The methods paragraph, written from the settings that a model was fitted with."""
 
 import platform
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.leaf.result import BlanketPosterior
 from pgmpy_brain.discovery.parent_sets import MAX_PARENTS
 from pgmpy_brain.estimator import BlanketEstimator
-from pgmpy_brain.families.choice import DISCRETE_SCORES
+from pgmpy_brain.families.choice import choose_family
 from pgmpy_brain.report.wording import counted, joined
 
-_SCORES = {
-    "k2": "the K2 marginal likelihood",
-    "bdeu": "the BDeu marginal likelihood (equivalent sample size {size:g})",
-    "gaussian": "the marginal likelihood of a linear regression under Zellner's g-prior (g = n)",
-    "logistic": "Laplace's approximation to the marginal likelihood of a logistic regression",
-}
 _PRIORS = {
     "sparse": "a prior weight of (m + 10)^(-k/2) on each set of k out of m regions",
     "fair": "a prior weight of 1 / C(m, k) on each set of k out of m regions",
@@ -44,9 +38,9 @@ def methods(model: BlanketEstimator, notes: Sequence[str]) -> str:
         "children, so that its Markov blanket is its set of parents.",
         *(f"For {joined(names, 100)}, {how}." for how, names in scored.items()),
         *(["Prior knowledge constrained the edges."] if model.expert_knowledge is not None else []),
-        *_covariates(leaves.values()),
+        *_covariates(model, leaves.values()),
         "A region's inclusion probability is the posterior probability of the sets that contain it.",
-        *_reporting(model, leaves),
+        *_reporting(model),
         *_effects(model),
         *_region_graph(model),
         f"The random seed was {model.seed}.",
@@ -55,8 +49,8 @@ def methods(model: BlanketEstimator, notes: Sequence[str]) -> str:
 
 
 def _scoring(model: BlanketEstimator, found: BlanketPosterior, leaf: Leaf) -> str:
-    score = _score(model, found.scoring_method)
-    if getattr(leaf.scorer, "curved", None):
+    score = leaf.family.description if leaf.family.refittable else f"the score {found.scoring_method}"
+    if len(leaf.scorer.designs) > 1:
         score += ", averaged over a straight and a square-root response to the regions' values"
     sets = f"up to {counted(found.max_indegree, 'region')}"
     how = f"every set of {sets} was scored by" if found.exact else f"sets of {sets} were sampled according to"
@@ -64,29 +58,37 @@ def _scoring(model: BlanketEstimator, found: BlanketPosterior, leaf: Leaf) -> st
     return f"{how} {score}, with {held}{_prior(model, leaf.choice.name)}"
 
 
-def _score(model: BlanketEstimator, name: str) -> str:
-    size = getattr(model.scoring_method, "equivalent_sample_size", DISCRETE_SCORES["bdeu"])
-    return _SCORES[name].format(size=size) if name in _SCORES else f"the score {name}"
-
-
 def _prior(model: BlanketEstimator, name: str) -> str:
     return _PRIORS[name] if isinstance(model.prior, str) else "prior probabilities supplied for the edges"
 
 
-def _covariates(leaves: Iterable[Leaf]) -> list[str]:
-    leaves = [leaf for leaf in leaves if len(leaf.covariates)]
-    sentences = ["Permutations were within strata of subjects with similar covariates."] if leaves else []
-    if not all(leaf.columns.n_states[leaf.covariates].all() for leaf in leaves):
-        sentences.append(
-            "Any right-skewed covariate also entered as its square root and logarithm, any named as a logarithm "
-            "also exponentiated, and any with a few whole values as categories."
-        )
-    return sentences
+def _covariates(model: BlanketEstimator, leaves: Iterable[Leaf]) -> list[str]:
+    sentences, posteriors = [], model.posteriors_.values()
+    for leaf, found in zip(leaves, posteriors, strict=True):
+        if found.overall is not None:
+            forms = ", as it is or as its square root or logarithm," if len(leaf.overall) > 1 else ""
+            sentences.append(f"Overall damage ({found.overall}){forms} competed with the regions, at even prior odds.")
+        if not leaf.columns.n_states[leaf.design.held].all():
+            sentences.append("A numeric covariate entered as a line and, from 20 subjects each, a spline in its ranks.")
+        if found.codes:
+            sentences.append(
+                f"For {found.function}, {joined(found.codes)} fitted better as categories, and entered so."
+            )
+        if found.covariates or found.overall is not None:
+            sentences.append("Permutations were within strata of subjects with similar covariates or overall damage.")
+        if found.scoring_method == "ranks":
+            sentences.append("The permutation test of a score used its normal scores.")
+        if found.n_filled:
+            sentences.append("Missing values of regions were integrated out, given the other regions and covariates.")
+    if len({found.n_subjects for found in posteriors}) > 1:
+        counts = joined((f"{found.n_subjects:,} for {found.function}" for found in posteriors), 100)
+        sentences.append(f"Each function used the subjects who had it ({counts}).")
+    return list(dict.fromkeys(sentences))
 
 
 def _effects(model: BlanketEstimator) -> list[str]:
     fits = dict.fromkeys(
-        "logistic regression" if found.states else "least squares with HC3 standard errors"
+        "logistic regression" if len(found.states or ()) == 2 else "least squares with HC3 standard errors"
         for found in model.posteriors_.values()
         if found.effects["effect"].notna().any()
     )
@@ -97,7 +99,7 @@ def _effects(model: BlanketEstimator) -> list[str]:
     return [sentence] if fits else []
 
 
-def _reporting(model: BlanketEstimator, leaves: Mapping[Hashable, Leaf]) -> list[str]:
+def _reporting(model: BlanketEstimator) -> list[str]:
     bars = joined((f"{found.bar:.2f} for {name}" for name, found in model.posteriors_.items()), 100)
     rule = (
         f"Regions were reported only if a permutation test of the Bayes factor of any region against none was "
@@ -110,26 +112,33 @@ def _reporting(model: BlanketEstimator, leaves: Mapping[Hashable, Leaf]) -> list
         "An inclusion Bayes factor of 3 or more, for a reported region with a probability above 0.5, counted as "
         "evidence for it, and one of 1/3 or less as evidence against.",
     ]
-    for name, found in model.posteriors_.items():
-        if found.untestable:
-            sentences.append(
-                f"Regions in which fewer than {leaves[name].min_subjects} subjects differed from the commonest "
-                f"value{', or that the covariates fixed,' if found.covariates else ''} were not tested "
-                f"({len(found.untestable):,} of {len(found.effects):,})."
-            )
-    return list(dict.fromkeys(sentences))
+    if any(found.p_corrected is not None for found in model.posteriors_.values()):
+        sentences.insert(
+            1,
+            "A function also had to pass Westfall and Young's step-down permutation correction for all the functions, "
+            f"at {2 * model.alpha:g}.",
+        )
+    if untestable := {region for found in model.posteriors_.values() for region in found.untestable}:
+        sentences.append(
+            f"Regions in which too few subjects differed from the rest ({len(untestable):,} of "
+            f"{len(model.regions_):,}) competed with the others, but were not reported."
+        )
+    return sentences
 
 
 def _region_graph(model: BlanketEstimator) -> list[str]:
     graph = model.region_graph_
     if graph is None:
         return []
+    own = None if isinstance(model.scoring_method, str | None) else model.scoring_method
+    family = choose_family(own or graph.scoring_method, model.nodes(), [])
+    score = family.description if family.refittable else f"the score {graph.scoring_method}"
     uniform = str(model.prior) == "uniform"
     chains, prior = graph.diagnostics, _prior(model, "uniform" if uniform else "fair")
     sets = f"All sets of up to {counted(chains.complete_up_to, 'parent')} were considered"
     if chains.complete_up_to < (MAX_PARENTS if model.max_indegree is None else model.max_indegree):
         sets += ", and the promising larger ones"
-    if model.max_indegree is None and not uniform and graph.scoring_method in DISCRETE_SCORES:
+    if model.max_indegree is None and not uniform and graph.scoring_method in ("k2", "bdeu"):
         sets += "; those whose tables were nearly empty had to score well above all their subsets"
     sampled = (
         f"sampled by {chains.n_chains} Markov chains of {chains.n_moves:,} moves each; the largest Monte Carlo "
@@ -137,7 +146,7 @@ def _region_graph(model: BlanketEstimator) -> list[str]:
         f"{'' if chains.converged else f', which missed the tolerance of {chains.tolerance:.2g}'}"
     )
     return [
-        f"Edges between regions were scored, without covariates, by {_score(model, graph.scoring_method)}, with "
+        f"Edges between regions were scored, without covariates, by {score}, with "
         f"{prior}. {sets}{'; they were screened' if chains.screened else ''}.",
         f"Edge probabilities were {'summed exactly over their acyclic graphs' if chains.exact else sampled}.",
     ]

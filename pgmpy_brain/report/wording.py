@@ -16,11 +16,6 @@ def probability(value: float) -> str:
     return MISSING if math.isnan(value) else ">0.99" if value > 0.99 else "<0.01" if value < 0.01 else f"{value:.2f}"
 
 
-def p_value(value: float) -> str:
-    """Give a p-value with its sign of comparison."""
-    return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
-
-
 def bayes_factor(log: float) -> str:
     """Give a Bayes factor from its logarithm, to two digits."""
     if math.isnan(log):

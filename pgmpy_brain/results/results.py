@@ -51,7 +51,18 @@ def _of_model(model: BlanketEstimator) -> dict[str, Any]:
 
 
 def _summary(posterior: BlanketPosterior) -> dict[str, Any]:
-    fields = ("scoring_method", "exact", "max_indegree", "cap_binds", "p_value", "alpha", "bar", "states")
+    fields: tuple[str, ...] = (
+        "scoring_method",
+        "exact",
+        "max_indegree",
+        "cap_binds",
+        "p_value",
+        "alpha",
+        "bar",
+        "states",
+    )
+    fields += ("p_is_bound", "p_corrected", "p_corrected_is_bound", "passed", "standard_error", "codes")
+    fields += ("overall", "overall_probability", "size_unknown", "n_subjects", "n_filled")
     summary = {name: getattr(posterior, name) for name in (*fields, "higher_is_better", "tied", "untestable")}
     return summary | {name: getattr(posterior, name).to_dict("records") for name in ("groups", "top_sets")}
 

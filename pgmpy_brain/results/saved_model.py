@@ -11,6 +11,7 @@ import pandas as pd
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.families.choice import is_external
+from pgmpy_brain.results.migrations import posterior_from_format_1
 from pgmpy_brain.results.values import dump, restore
 
 FORMAT_VERSION = 2
@@ -63,7 +64,8 @@ def read_model(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
                 f"{FORMAT_VERSION}. Upgrade pgmpy-brain."
             )
         parameters = {name: restore(value) for name, value in content["parameters"].items()}
-        results = {name: restore(content["results"][name]) for name in _RESULTS}
+        upgrades = {"BlanketPosterior": posterior_from_format_1} if content["format_version"] == 1 else {}
+        results = {name: restore(content["results"][name], upgrades) for name in _RESULTS}
         if isinstance(score := parameters["scoring_method"], dict):
             parameters["scoring_method"] = _rebuild_score(score, results["table_"])
         if knowledge := parameters["expert_knowledge"]:

@@ -36,13 +36,14 @@ def dump(value: Any) -> Any:
     return {kind: dump(parts)}
 
 
-def restore(content: Any) -> Any:
-    """Undo `dump`."""
+def restore(content: Any, upgrades: Mapping[str, Callable[[Any], Any]] | None = None) -> Any:
+    """Undo `dump`. ``upgrades`` bring the fields of some kinds of record up to date."""
     if isinstance(content, list):
-        return [restore(item) for item in content]
+        return [restore(item, upgrades) for item in content]
     if isinstance(content, dict):
         [(kind, parts)] = content.items()
-        return _BUILDERS[kind](*restore(parts))
+        parts = restore(parts, upgrades)
+        return _BUILDERS[kind](*(map(upgrades[kind], parts) if upgrades and kind in upgrades else parts))
     return content
 
 

@@ -13,7 +13,7 @@ from scipy.stats import norm
 from pgmpy_brain import InputError, MemoizedBDeu, MemoizedK2, simulate
 from pgmpy_brain.data.variables import encode
 from pgmpy_brain.discovery.parent_sets import all_sets, extensions
-from pgmpy_brain.families import memoized
+from pgmpy_brain.discovery import memoized
 from pgmpy_brain.families.choice import make_scorer
 from tests import oracles
 

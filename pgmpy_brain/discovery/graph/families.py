@@ -82,7 +82,7 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
     # K2 fills a graph of pure noise with edges by nearly empty tables. Only the paper's prior asks for raw K2.
     guarded = max_indegree is None and prior.name != "uniform"
 
-    for size in range(min(m, MAX_PARENTS) + 1 if max_indegree is None else prior.room(max_indegree) + 1):
+    for size in range(min(m, MAX_PARENTS) + 1 if max_indegree is None else prior.free_places(max_indegree) + 1):
         optional, cost = max_indegree is None and size > USUAL_PARENTS, scorer.cost(size)
         affordable = max(m, int(min(MAX_SETS, MAX_NANOSECONDS / cost) / n_nodes))
         quick = int(_QUICK_NANOSECONDS / cost / n_nodes)

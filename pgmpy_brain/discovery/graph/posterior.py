@@ -17,7 +17,8 @@ from pgmpy_brain.discovery.graph.sampler.posterior import sample_graphs
 from pgmpy_brain.discovery.parent_sets import MAX_PARENTS
 from pgmpy_brain.discovery.priors import GraphPrior, check_acyclic
 from pgmpy_brain.exceptions import ConvergenceWarning, InputError, ScreeningWarning, warn
-from pgmpy_brain.families.choice import by_type, check_children, is_external, make_scorer
+from pgmpy_brain.families.choice import choose_family
+from pgmpy_brain.families.design import Design
 from pgmpy_brain.parallel import in_threads, progress
 
 MAX_NODES = 1200
@@ -59,20 +60,19 @@ def graph_posterior(
     for name, value in {"tolerance": tolerance, "max_moves": max_moves}.items():
         if value is not None and not (isinstance(value, Real) and 0 <= value < np.inf):
             raise InputError(f"{name} must be None or a number, 0 or more, not {value!r}.")
-    if method is None:
-        method = by_type(columns, names)
-    check_children(method, columns, names)
+    # Ranks have no joint distribution, so measurements are taken as they are.
+    family = choose_family(method or (None if columns.n_states.all() else "gaussian"), columns, range(d))
     start = prior.required.copy()
     for parent, child in start_edges:
         start[columns.position[parent], columns.position[child]] = True
     start &= prior.allowed
     check_acyclic([(names[a], names[b]) for a, b in np.argwhere(start)], "start_dag and the required edges")
 
-    scorer = make_scorer(method, columns)
+    scorer = family.scorer(Design(columns))
     listed = in_threads(
         lambda child: list_families(scorer, child, prior.of(child), max_indegree, d),
         range(d),
-        1 if is_external(method) else n_jobs,
+        n_jobs if family.refittable else 1,
     )
     families = list(progress(listed, "Scoring parent sets", show_progress, total=d))
     screened = any(node.screened for node in families)
@@ -103,7 +103,7 @@ def graph_posterior(
         pd.DataFrame(found.edges, list(names), list(names)),
         [(names[parent], names[child]) for parent, child in np.argwhere(found.best)],
         np.where(found.draws == d, np.int16(-1), found.draws),
-        scorer.name,
+        family.name,
         diagnostics,
     )
 

@@ -31,7 +31,7 @@ class SetDistribution:
         return cls(sets, normalized, np.minimum(inclusion / total, 1), sets[size][leaders[size]], log_total)
 
     @property
-    def room(self) -> int:
+    def cap(self) -> int:
         """The size of the largest sets."""
         return len(self.sets) - 1
 
@@ -49,7 +49,7 @@ class SetDistribution:
 
     def companions(self) -> list[list[int]]:
         """Give, for each candidate, the other members of the most probable set that holds it."""
-        peak, found = np.full(len(self.inclusion), -np.inf), np.full((len(self.inclusion), self.room), -1, np.int16)
+        peak, found = np.full(len(self.inclusion), -np.inf), np.full((len(self.inclusion), self.cap), -1, np.int16)
         for level in zip(self.sets, self.log_probabilities, strict=True):
             _best_holding(*level, peak, found)
         return [[member for member in row if member not in (own, -1)] for own, row in enumerate(found.tolist())]
@@ -62,11 +62,15 @@ class SetDistribution:
             found += [(sets[row], math.exp(logs[row])) for row in sorted(rows)]
         return sorted(found, key=lambda item: -item[1])[:count]
 
+    def weights(self, candidates: np.ndarray, count: int) -> dict[tuple[int, ...], float]:
+        """Give the probabilities of the most probable sets, each keyed by its members' sorted rows."""
+        return {tuple(sorted(candidates[members].tolist())): chance for members, chance in self.top(count)}
+
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Draw sets independently, as rows padded with -1."""
         cumulative = np.exp(np.concatenate(self.log_probabilities)).cumsum()
         rows = np.searchsorted(cumulative, rng.random(count) * cumulative[-1], side="right")
-        draws = np.full((count, self.room), -1, np.int16)
+        draws = np.full((count, self.cap), -1, np.int16)
         for size, sets in enumerate(self.sets):
             here = (rows >= 0) & (rows < len(sets))
             draws[here, :size] = sets[rows[here]]

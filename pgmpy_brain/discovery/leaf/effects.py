@@ -1,58 +1,62 @@
-"""Each region's inclusion Bayes factor, effect and verdict."""
+"""Each region's inclusion Bayes factor, verdict and effect."""
 
 import math
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
+from scipy.special import logit, ndtri
 
-from pgmpy_brain.discovery.leaf.direction import damage_sign, is_higher_better
+from pgmpy_brain.data.variables import Variable
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
 from pgmpy_brain.discovery.leaf.posterior import is_crowded
 from pgmpy_brain.discovery.leaf.problem import Leaf
-from pgmpy_brain.discovery.leaf.regression import Regression
-from pgmpy_brain.families.design import Adjustment, standardize
+from pgmpy_brain.families.design import Design
 
-FOR, AGAINST, INCONCLUSIVE, UNTESTABLE, ASSUMED = (
-    "evidence for",
-    "evidence against",
-    "inconclusive",
-    "untestable",
-    "set by prior knowledge",
-)
+FOR, SUGGESTIVE, INCONCLUSIVE, AGAINST = "evidence for", "suggestive", "inconclusive", "evidence against"
+CROWDED_OUT, UNTESTABLE, ASSUMED = "kept out by the cap", "untestable", "set by prior knowledge"
+POWER = 0.8
 _SUBSTANTIAL = math.log(3)
+_SIZES = ["effect", "effect_low", "effect_high", "effect_per_sd", "detectable_effect", "detectable_per_sd"]
 
 
 def effects_table(
     leaf: Leaf,
     posterior: SetDistribution,
+    regions: list[Hashable],
     chosen: set[int],
     tied: list[list[int]],
-    regions: list[Hashable],
-    damage: str | None,
-    higher_is_better: bool | None,
-) -> tuple[pd.DataFrame, bool | None]:
-    """Give a row for each of ``regions``, and whether a higher value of the function was taken to be better."""
-
-    def names(rows: np.ndarray) -> list[Hashable]:
-        return [leaf.columns.names[row] for row in rows]
-
-    table = pd.DataFrame(
-        {"inclusion": 0.0, "log_bayes_factor": np.nan, "verdict": ASSUMED},
-        pd.Index(regions, name="region"),
-    )
-    table.loc[names(leaf.prior.required), "inclusion"] = 1.0
-    table.loc[names(leaf.choice.candidates), ["inclusion", "verdict"]] = np.nan, UNTESTABLE
-    tested, log_factors = names(leaf.prior.candidates), _log_bayes_factors(leaf, posterior)
-    table.loc[tested, "inclusion"], table.loc[tested, "log_bayes_factor"] = posterior.inclusion, log_factors
-    crowded = is_crowded(leaf, posterior) or not posterior.room
-    table.loc[tested, "verdict"] = _verdicts(posterior.inclusion, log_factors, chosen, tied, crowded)
-    sizes, higher_is_better = _effect_sizes(leaf, posterior, damage, higher_is_better)
-    table = table.join(sizes)
-    marks = {"contrast": table["contrast"].fillna(""), "better_with_damage": table["better_with_damage"].eq(True)}
-    return table.assign(**marks), higher_is_better
+    form: list[int],
+    alpha: float,
+    passed: bool,
+) -> pd.DataFrame:
+    """Give a row for each of ``regions``. Effects are adjusted for the ``form`` of overall damage, if one is given."""
+    blank = {"inclusion": 0.0, "log_bayes_factor": np.nan, "verdict": ASSUMED, "reason": ""}
+    blank |= dict.fromkeys(_SIZES, np.nan) | {"contrast": "", "better_with_damage": False}
+    rows = {leaf.columns.position[name]: dict(blank) for name in regions}
+    for row in leaf.prior.required:
+        rows[row]["inclusion"] = 1.0
+    fixed = "the same in every subject" + (", or fixed by the covariates" if len(leaf.design.held) else "")
+    for row in leaf.choice.candidates:
+        rows[row] |= {"inclusion": np.nan, "verdict": UNTESTABLE, "reason": fixed}
+    crowded, twins = is_crowded(leaf, posterior) or not posterior.cap, set[int]().union(*tied)
+    factors = _log_bayes_factors(leaf, posterior)
+    for place, (row, inclusion, factor) in enumerate(
+        zip(leaf.prior.candidates, posterior.inclusion, factors, strict=True)
+    ):
+        doubts = {
+            "the test that any region matters did not pass": not passed,
+            "it cannot be told from an identical region": place in twins,
+            "other explanations are as probable": inclusion <= 0.5 or place not in chosen,
+        }
+        verdict, reason = _verdict(factor, next(filter(doubts.get, doubts), ""), place in chosen, crowded)
+        if place in leaf.thin:
+            verdict, reason = UNTESTABLE, "too few subjects differ from the rest"
+        rows[row] |= {"inclusion": inclusion, "log_bayes_factor": factor, "verdict": verdict, "reason": reason}
+    companions = [*posterior.companions(), *[posterior.best.tolist()] * len(leaf.prior.required)]
+    for row, others in zip([*leaf.prior.candidates, *leaf.prior.required], companions, strict=True):
+        rows[row] |= _sizes(leaf, row, leaf.prior.candidates[others].tolist(), form, alpha)
+    return pd.DataFrame(list(rows.values()), pd.Index(regions, name="region"))
 
 
 def _log_bayes_factors(leaf: Leaf, posterior: SetDistribution) -> np.ndarray:
@@ -63,58 +67,47 @@ def _log_bayes_factors(leaf: Leaf, posterior: SetDistribution) -> np.ndarray:
     for sure in np.flatnonzero(inclusion > 1 - 1e-6):  # 1 - inclusion has lost its digits.
         log_odds[sure] = -posterior.log_probability([int(sure)], hit=False)
     with np.errstate(invalid="ignore"):
-        return log_odds - logit(leaf.prior.masses(posterior.room)[1])
+        return log_odds - logit(leaf.prior.masses(posterior.cap)[1])
 
 
-def _verdicts(
-    inclusion: np.ndarray, log_bayes_factors: np.ndarray, chosen: set[int], tied: list[list[int]], crowded: bool
-) -> list[str]:
-    """Judge each candidate. No evidence singles out a tied region, nor tells against one that the cap crowded out."""
-    candidates = np.arange(len(inclusion))
-    singled_out = np.isin(candidates, list(chosen.difference(*tied)))
-    supported = singled_out & (inclusion > 0.5) & (log_bayes_factors >= _SUBSTANTIAL)
-    refuted = ~np.isin(candidates, list(chosen)) & (log_bayes_factors <= -_SUBSTANTIAL) & (not crowded)
-    return np.select([supported, refuted], [FOR, AGAINST], INCONCLUSIVE).tolist()
+def _verdict(log_bayes_factor: float, doubt: str, chosen: bool, crowded: bool) -> tuple[str, str]:
+    """Go by the Bayes factor, and give the reason where something else holds the verdict back."""
+    if log_bayes_factor >= _SUBSTANTIAL:
+        return (SUGGESTIVE, doubt) if doubt else (FOR, "")
+    if not log_bayes_factor <= -_SUBSTANTIAL:
+        return INCONCLUSIVE, ""
+    if chosen:
+        return SUGGESTIVE, "it is one of a group that the data cannot tell apart"
+    return (CROWDED_OUT, "other regions fill every place in a set") if crowded else (AGAINST, "")
 
 
-def _effect_sizes(
-    leaf: Leaf, posterior: SetDistribution, damage: str | None, higher_is_better: bool | None
-) -> tuple[pd.DataFrame, bool | None]:
-    """Regress the function on each region, beside the covariates and the rest of the best set that holds it.
+def _sizes(leaf: Leaf, row: int, others: list[int], form: list[int], alpha: float) -> dict[str, object]:
+    """Regress the function on a region, beside the covariates and the rest of the best set that holds it.
 
-    The blanket would not do: it may join rival explanations, and each would adjust the other away. Also give whether
-    a higher value of the function is better: as told, as its state names say, or else against overall damage.
+    The blanket would not do: it may join rival explanations, and each would adjust the other away.
     """
-    companions = [*posterior.companions(), *[posterior.best.tolist()] * len(leaf.prior.required)]
-    columns, regions = leaf.columns, [*leaf.prior.candidates.tolist(), *leaf.prior.required.tolist()]
-    table = pd.DataFrame(
-        np.nan, [columns.names[row] for row in regions], ["effect", "effect_low", "effect_high", "effect_per_sd"]
-    )
-    if columns.n_states[leaf.child] > 2 or not regions:
-        return table.assign(contrast="", better_with_damage=False), None
-
-    adjustment, numbers = Adjustment(columns, leaf.covariates), np.full(table.shape, np.nan)
-    harm = np.array([damage_sign(columns.states[row], damage) for row in regions])
-    for place, row in enumerate(regions):
-        if columns.n_states[row] <= 2:
-            others = [
-                other for other in (*leaf.prior.candidates[companions[place]], *leaf.prior.required) if other != row
-            ]
-            effect, margin = Regression(columns, leaf.child, [*others, row], adjustment).last_effect()
-            effect *= (harm[place] or 1) if columns.n_states[row] else 1
-            numbers[place] = effect, effect - margin, effect + margin, effect * columns.values[row].std()
-    table[:] = numbers
-    table["contrast"] = [_contrast(columns.states[row], sign) for row, sign in zip(regions, harm, strict=True)]
-
-    if higher_is_better is None:
-        overall = harm @ standardize(columns.values[regions])
-        higher_is_better = is_higher_better(columns.states[leaf.child], columns.values[leaf.child], overall)
-    gain = np.where(columns.n_states[regions] == 0, harm, abs(harm)) * (1 if higher_is_better else -1)
-    table["better_with_damage"] = (gain * table["effect_low"] > 0) & (gain * table["effect_high"] > 0)
-    return table, higher_is_better
+    region, design = leaf.columns.variables[row], leaf.design
+    if len(region.states or ()) > 2 or not np.ptp(leaf.columns.values[row]):
+        return {}
+    if row in design.held:
+        design = Design(leaf.columns, design.held[design.held != row])
+    size, margin, error = leaf.family.effect(design, leaf.child, [*form, *others, row])
+    if math.isnan(size):
+        return {}
+    size, deviation = size * ((region.worse or 1) if region.states else 1), leaf.columns.values[row].std()
+    gain = -leaf.columns.variables[leaf.child].worse * (abs(region.worse) if region.states else region.worse)
+    detectable = error * (_z_to_be_reported(leaf, len(others), alpha) + ndtri(POWER))
+    sizes = size, size - margin, size + margin, size * deviation, detectable, detectable * deviation
+    marks = {"contrast": _contrast(region), "better_with_damage": bool(gain * size > margin)}
+    return dict(zip(_SIZES, sizes, strict=True)) | marks
 
 
-def _contrast(states: tuple[Any, ...] | None, sign: int) -> str:
-    if states is None:
-        return "per unit"
-    return "{1} against {0}".format(*states[:: sign or 1]) if len(states) == 2 else ""
+def _z_to_be_reported(leaf: Leaf, n_others: int, alpha: float) -> float:
+    """Give the z at which a region becomes more probable than not and, if it is the only one, passes the test."""
+    m = max(len(leaf.prior.candidates), 1)
+    even_odds = math.log1p(leaf.columns.n_subjects) - 2 * leaf.prior.log_step(min(n_others + 1, m))
+    return max(math.sqrt(max(even_odds, 0)), 0 if n_others else -ndtri(alpha / 2 / m))
+
+
+def _contrast(region: Variable) -> str:
+    return "{1} against {0}".format(*region.states[:: region.worse or 1]) if region.states else "per unit"

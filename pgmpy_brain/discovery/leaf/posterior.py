@@ -1,4 +1,4 @@
-"""The posterior over a function's parent sets, and how many parents it has room for."""
+"""The posterior over a function's parent sets, and the cap on their size."""
 
 import math
 
@@ -10,48 +10,71 @@ from pgmpy_brain.discovery.leaf.sampling import TOLERANCE, sample_sets
 from pgmpy_brain.discovery.parent_sets import MAX_PARENTS, USUAL_PARENTS, all_sets, extensions
 from pgmpy_brain.exceptions import ConvergenceWarning, ParentCapWarning, warn
 
-
-def first_room(leaf: Leaf, max_indegree: int | None) -> int:
-    """Count the parents to make room for, beside covariates and required ones."""
-    return min(USUAL_PARENTS, len(leaf.prior.candidates)) if max_indegree is None else leaf.prior.room(max_indegree)
+_NEARLY_ALL = 0.8
 
 
-def set_posterior(leaf: Leaf, room: int, seed: int, n_jobs: int | None = 1) -> SetDistribution:
-    """Score every set of up to ``room`` parents or, if there are too many, sample them."""
+def first_cap(leaf: Leaf, max_indegree: int | None) -> int:
+    """Count the parents that a set may have at first, beside covariates and required ones."""
+    return (
+        min(USUAL_PARENTS, len(leaf.prior.candidates)) if max_indegree is None else leaf.prior.free_places(max_indegree)
+    )
+
+
+def set_posterior(leaf: Leaf, cap: int, seed: int, n_jobs: int | None = 1) -> SetDistribution:
+    """Score every set of up to ``cap`` parents or, if there are too many, sample them."""
     m = len(leaf.prior.candidates)
-    room = listed = min(room, m)
-    while listed > 1 and not (leaf.can_enumerate(listed) and (listed == room or listed <= USUAL_PARENTS)):
+    cap = listed = min(cap, m)
+    while listed > 1 and not (leaf.can_enumerate(listed) and (listed == cap or listed <= USUAL_PARENTS)):
         listed -= 1
     sets = [all_sets(m, size) for size in range(listed + 1)]
     exact = SetDistribution.from_weights(sets, [leaf.log_weights(level, n_jobs) for level in sets], m)
-    return exact if listed == room else sample_sets(leaf, room, exact, np.random.default_rng(seed), n_jobs)
+    return exact if listed == cap else sample_sets(leaf, cap, exact, np.random.default_rng(seed), n_jobs)
 
 
 def cap_binds(leaf: Leaf, posterior: SetDistribution) -> bool:
     """Say whether the best set is full, and would be better still with one more parent."""
     m, best = len(leaf.prior.candidates), posterior.best[None]
-    if not best.size == posterior.room < m:
+    if not best.size == posterior.cap < m:
         return False
     return bool(leaf.log_weights(extensions(best, m)).max() > leaf.log_weights(best)[0])
 
 
 def is_crowded(leaf: Leaf, posterior: SetDistribution) -> bool:
-    """Say whether a likely set fills every place, so that other regions are kept out for lack of room."""
-    full = len(posterior.best) == posterior.room < len(leaf.prior.candidates)
-    return full and posterior.log_probabilities[-1].max(initial=-np.inf) > math.log(0.05)
+    """Say whether a likely set fills every place, or nearly all the posterior does, so that regions are kept out."""
+    full = posterior.log_probabilities[-1]
+    if posterior.cap >= len(leaf.prior.candidates) or not len(full):
+        return False
+    return (len(posterior.best) == posterior.cap and full.max() > math.log(0.05)) or np.exp(full).sum() > _NEARLY_ALL
 
 
 def widened(leaf: Leaf, posterior: SetDistribution, seed: int, n_jobs: int | None) -> SetDistribution:
-    """Make room for one more parent for as long as the posterior presses on its cap."""
-    while posterior.room < MAX_PARENTS:
-        binds = cap_binds(leaf, posterior)
-        if leaf.can_enumerate(posterior.room + 1) and (binds or is_crowded(leaf, posterior)):
-            posterior = set_posterior(leaf, posterior.room + 1, seed, n_jobs)
-        elif binds:
-            return set_posterior(leaf, MAX_PARENTS, seed, n_jobs)
-        else:
-            break
+    """Raise the cap for as long as the posterior presses on it. Where the sets are too many to list, sample them."""
+    while posterior.cap < MAX_PARENTS and (is_crowded(leaf, posterior) or cap_binds(leaf, posterior)):
+        if not leaf.can_enumerate(posterior.cap + 1):
+            limit = min(MAX_PARENTS, len(leaf.prior.candidates))
+            return sample_sets(leaf, limit, posterior, np.random.default_rng(seed), n_jobs)
+        posterior = set_posterior(leaf, posterior.cap + 1, seed, n_jobs)
     return posterior
+
+
+def rescored(leaf: Leaf, posterior: SetDistribution) -> SetDistribution:
+    """Where sets were screened by an approximation, give those that carry most weight their own score."""
+    count = leaf.scorer.n_rescored(posterior.cap)
+    if not count or not posterior.exact:
+        return posterior
+    weights = np.concatenate(posterior.log_probabilities) + posterior.log_total
+    ends, waiting = np.cumsum([len(level) for level in posterior.sets])[:-1], np.ones(len(weights), bool)
+    for share in (count - count // 3, count // 3):  # Twice, since a correction can bring other sets to the top.
+        if (n_chosen := min(share, waiting.sum())) == 0:
+            break
+        chosen = waiting & (weights >= np.partition(weights[waiting], -n_chosen)[-n_chosen] - 1e-9)
+        for sets, own, mask in zip(posterior.sets, np.split(weights, ends), np.split(chosen, ends), strict=True):
+            if len(sets := sets[mask]):
+                own[mask] = leaf.scorer.score_sets(leaf.child, leaf.prior.candidates, sets) + leaf.prior.log_weights(
+                    sets
+                )
+        waiting &= ~chosen
+    return SetDistribution.from_weights(posterior.sets, np.split(weights, ends), len(posterior.inclusion))
 
 
 def warn_of_limits(leaf: Leaf, posterior: SetDistribution, reported: bool = True) -> bool:
@@ -63,9 +86,13 @@ def warn_of_limits(leaf: Leaf, posterior: SetDistribution, reported: bool = True
             f"{posterior.standard_error:.3f}. Lower max_indegree or use fewer regions, so that it is exact.",
             ConvergenceWarning,
         )
-    binds = reported and cap_binds(leaf, posterior)
+    binds = reported and (cap_binds(leaf, posterior) or (posterior.cap == MAX_PARENTS and is_crowded(leaf, posterior)))
     if binds:
-        cap = posterior.room + len(leaf.prior.required)
-        remedy = "Raise max_indegree." if cap < MAX_PARENTS else "It is diffuse: add the regions' total as a covariate."
+        cap = posterior.cap + len(leaf.prior.required)
+        remedy = (
+            "Raise max_indegree."
+            if cap < MAX_PARENTS
+            else "It is diffuse: give its total as overall damage or as a covariate."
+        )
         warn(f"The cap of {cap} parents binds: {function!r} would take more. {remedy}", ParentCapWarning)
     return binds

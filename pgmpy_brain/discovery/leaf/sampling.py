@@ -1,7 +1,7 @@
 """Gibbs sampling of one function's parents, for when its sets are too many to list.
 
-A set is held in ``room`` slots, each empty or filled. A step redraws one slot from its full conditional. A set of k
-parents can lie in the slots in room! / (room - k)! ways, so each of those gets that share of its weight.
+A set is held in ``cap`` slots, each empty or filled. A step redraws one slot from its full conditional. A set of k
+parents can lie in the slots in cap! / (cap - k)! ways, so each of those gets that share of its weight.
 """
 
 import math
@@ -12,7 +12,6 @@ import numpy as np
 
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
 from pgmpy_brain.discovery.leaf.problem import Leaf
-from pgmpy_brain.families.choice import is_external
 from pgmpy_brain.parallel import in_threads
 
 TOLERANCE = 0.01  # on the standard error of every inclusion probability
@@ -24,9 +23,9 @@ _WORTH_A_THREAD = 1e6  # nanoseconds
 class _Conditionals:
     """Given the other slots, the cumulative probability of each candidate and, last, of an empty slot."""
 
-    def __init__(self, leaf: Leaf, room: int, n_jobs: int | None) -> None:
-        self._leaf, self._room, self._m = leaf, room, len(leaf.prior.candidates)
-        self._cost = self._m * leaf.scorer.cost(room)
+    def __init__(self, leaf: Leaf, cap: int, n_jobs: int | None) -> None:
+        self._leaf, self._cap, self._m = leaf, cap, len(leaf.prior.candidates)
+        self._cost = self._m * leaf.scorer.cost(cap)
         self._n_jobs = n_jobs if self._cost > _WORTH_A_THREAD else 1
         self._known: dict[tuple[int, ...], np.ndarray] = {}
         self.best, self._best_weight, self.nanoseconds = np.empty(0, np.int16), -np.inf, 0.0
@@ -41,7 +40,7 @@ class _Conditionals:
             if weights[top := weights.argmax()] > self._best_weight:
                 self._best_weight = weights[top]
                 self.best = np.array([*others, top] if top < self._m else others, np.int16)
-            weights[self._m] += math.log(self._room - len(others))
+            weights[self._m] += math.log(self._cap - len(others))
             cumulative = np.exp(weights - weights.max()).cumsum()
             self._known[others] = cumulative / cumulative[-1]
         return [self._known[others] for others in contexts]
@@ -55,13 +54,13 @@ class _Conditionals:
 
 
 def sample_sets(
-    leaf: Leaf, room: int, start: SetDistribution, rng: np.random.Generator, n_jobs: int | None
+    leaf: Leaf, cap: int, start: SetDistribution, rng: np.random.Generator, n_jobs: int | None
 ) -> SetDistribution:
     """Run chains from draws of ``start``, the exact posterior under a lower cap, until they agree."""
     m = len(leaf.prior.candidates)
-    conditionals = _Conditionals(leaf, room, 1 if is_external(leaf.method) else n_jobs)
+    conditionals = _Conditionals(leaf, cap, n_jobs if leaf.family.refittable else 1)
     draws = start.draw(_N_CHAINS, rng)
-    chains = np.pad(np.where(draws < 0, m, draws), ((0, 0), (0, room - start.room)), constant_values=m).tolist()
+    chains = np.pad(np.where(draws < 0, m, draws), ((0, 0), (0, cap - start.cap)), constant_values=m).tolist()
     visits: Counter[tuple[int, ...]] = Counter()
     # Averaging the conditionals rather than the draws gives small probabilities their due.
     filled = np.zeros((_N_CHAINS, m + 1))
@@ -70,22 +69,22 @@ def sample_sets(
         return [tuple(sorted(member for member in slots if member < m)) for slots in chains]
 
     for n_rounds in range(_MAX_ROUNDS + 1):
-        for step in range(_STEPS // room * room if n_rounds else 20 * room):
+        for step in range(_STEPS // cap * cap if n_rounds else 20 * cap):
             for slots in chains:
-                slots[step % room] = m
+                slots[step % cap] = m
             cumulatives = conditionals.of(members())
             for slots, cumulative, u in zip(chains, cumulatives, rng.random(_N_CHAINS), strict=True):
-                slots[step % room] = int(cumulative.searchsorted(u, side="right"))
+                slots[step % cap] = int(cumulative.searchsorted(u, side="right"))
             if n_rounds:  # The first round is warm-up.
                 filled += cumulatives
                 visits.update(members())
         if n_rounds:
-            by_chain = np.diff(filled, prepend=0)[:, :m] / (n_rounds * (_STEPS // room))
+            by_chain = np.diff(filled, prepend=0)[:, :m] / (n_rounds * (_STEPS // cap))
             error = by_chain.std(axis=0, ddof=1).max() / math.sqrt(_N_CHAINS)
             if error <= TOLERANCE or conditionals.nanoseconds > _MAX_NANOSECONDS:
                 break
 
-    by_size = [[found for found in sorted(visits) if len(found) == size] for size in range(room + 1)]
+    by_size = [[found for found in sorted(visits) if len(found) == size] for size in range(cap + 1)]
     sets = [np.array(level, np.int16).reshape(len(level), size) for size, level in enumerate(by_size)]
     seen = SetDistribution.from_weights(sets, [np.log([visits[found] for found in level]) for level in by_size], m)
     inclusion = np.minimum(by_chain.mean(axis=0), 1)

@@ -7,9 +7,8 @@ import numpy as np
 
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
 from pgmpy_brain.discovery.leaf.problem import Leaf
-from pgmpy_brain.families.design import standardize
 
-LOWEST_BAR = 0.2
+LOWEST_THRESHOLD = 0.2
 CO_DAMAGED = 0.75  # the least correlation between any two members of a group
 _WORTH_ADDING = 0.02  # what a member must add to its group's probability
 _GROUP_REPORTED, _GROUP_ENTERS = 0.5, 0.75
@@ -23,7 +22,7 @@ class Group(NamedTuple):
     probability: float
 
 
-def inclusion_bar(inclusion: np.ndarray) -> float:
+def inclusion_threshold(inclusion: np.ndarray) -> float:
     """Give the inclusion that a region needs: half the best expected Dice overlap with the truth, from 0.2 to 0.5.
 
     The j most probable regions have an expected Dice of about 2 * (their summed inclusion) / (j + all inclusion),
@@ -31,20 +30,20 @@ def inclusion_bar(inclusion: np.ndarray) -> float:
     """
     summed = np.sort(inclusion)[::-1].cumsum()
     halves = summed / (np.arange(1, len(summed) + 1) + inclusion.sum())
-    return max(LOWEST_BAR, float(halves.max(initial=0)))
+    return max(LOWEST_THRESHOLD, float(halves.max(initial=0)))
 
 
 def choose_blanket(leaf: Leaf, posterior: SetDistribution, rule: str) -> tuple[set[int], list[Group]]:
     """Apply the rule, without the test: give the candidates in the blanket, and the groups.
 
-    A likely group enters only if no member does alone.
+    A likely group enters only if no member does alone. A region that too few subjects differ in never does.
     """
-    chosen = set(np.flatnonzero(posterior.inclusion > inclusion_bar(posterior.inclusion) - 1e-9).tolist())
+    chosen = set(np.flatnonzero(posterior.inclusion > inclusion_threshold(posterior.inclusion) - 1e-9).tolist())
     groups = _co_damaged(leaf, posterior)
     for group in groups:
         if group.probability >= _GROUP_ENTERS and chosen.isdisjoint(group.members):
             chosen.update(group.members)
-    return set(posterior.best.tolist()) if rule == "best" else chosen, groups
+    return (set(posterior.best.tolist()) if rule == "best" else chosen) - leaf.thin, groups
 
 
 def _co_damaged(leaf: Leaf, posterior: SetDistribution) -> list[Group]:
@@ -71,11 +70,16 @@ def _co_damaged(leaf: Leaf, posterior: SetDistribution) -> list[Group]:
 def ties(leaf: Leaf) -> list[list[int]]:
     """List the groups of candidates whose columns say the same thing."""
     same = _identical(_similarity(leaf, np.arange(len(leaf.prior.candidates))))
+    rows = leaf.prior.candidates
+    for i, j in np.argwhere(same & (leaf.columns.n_states[rows] > 2)):
+        pair = leaf.columns.values[rows[[i, j]]]
+        same[i, j] = same[j, i] = len(np.unique(pair, axis=1).T) == len(np.unique(pair[0])) == len(np.unique(pair[1]))
     return [np.flatnonzero(row).tolist() for first, row in enumerate(same) if row.sum() > 1 and row.argmax() == first]
 
 
 def _similarity(leaf: Leaf, candidates: np.ndarray) -> np.ndarray:
-    rows = standardize(leaf.columns.values[leaf.prior.candidates[candidates]])
+    variables = leaf.prior.candidates[candidates]
+    rows = leaf.design.rows[leaf.design.first[variables]]  # With several states, the first contrast.
     return np.abs(rows @ rows.T) / rows.shape[1]
 
 

@@ -1,96 +1,128 @@
-"""Does any region matter? A permutation test of the Bayes factor of "some parent" against "none".
-
-Any statistic makes a valid test, so this one is allowed to be cheaper than the posterior: it may look at smaller
-sets, and a yes/no function is scored by least squares, which is the score test of the logistic model.
-"""
+"""Does any region matter? A permutation test for one function, and its correction for a run of many."""
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, bdtrc, gammaln
+from scipy.special import gammaln
 
+from pgmpy_brain.data.covariates import CovariateBasis
+from pgmpy_brain.data.least_squares import spread
 from pgmpy_brain.data.variables import Columns
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
 from pgmpy_brain.discovery.leaf.problem import Leaf
-from pgmpy_brain.discovery.parent_sets import all_sets, n_sets
-from pgmpy_brain.families.choice import is_counted, is_external, make_scorer
-from pgmpy_brain.families.design import Adjustment, residuals
-from pgmpy_brain.families.dirichlet import DirichletScorer
+from pgmpy_brain.discovery.leaf.statistics import statistic_of
+from pgmpy_brain.families.base import Family
+from pgmpy_brain.resampling import permutation
 
-_RISK = 1e-3  # Shuffling stops once more of it has less than this chance of changing the decision.
-_BATCH = 20
-_STRATUM = 10
-_NANOSECONDS = {2: 5e7, 3: 2e6}  # what one shuffle may cost, to look at sets of each size
+_FEWEST_SHUFFLES = 1999  # unless the p-value is settled sooner
+_SMALL = 1e-3  # A bound below this is as good as a p-value.
 
 
-def p_value(leaf: Leaf, posterior: SetDistribution, alpha: float, seed: int) -> float:
-    """Test that the function is independent of all regions, given the held parents. Precise only near ``alpha``."""
-    if not posterior.room:
-        return 1.0
-    if isinstance(leaf.scorer, DirichletScorer) and posterior.exact:
-        bound = _markov_bound(leaf, posterior)
-        if bound <= alpha * _RISK * 10:
-            return bound
+class PValue(NamedTuple):
+    """A p-value, which is only an upper bound if no shuffle did as well as the data."""
 
-    rng, columns = np.random.default_rng(seed), leaf.columns.sorted_subjects()
-    counted = is_counted(leaf.method, columns)
-    method = "gaussian" if not counted else "k2" if is_external(leaf.method) else leaf.method
-    scorer: Any = make_scorer(method, columns, leaf.held, leaf.prior.candidates)
-    m, room = len(leaf.prior.candidates), 1
-    while room < posterior.room and n_sets(m, room + 1) * scorer.cost(room + 1) <= _NANOSECONDS.get(room + 1, 0):
-        room += 1
-    sets = [all_sets(m, size) for size in range(1, room + 1)]
-
-    def statistic(scorer: Any) -> float:
-        weights = np.concatenate([leaf.log_weights(level, 1, scorer) for level in sets])
-        return (peak := weights.max()) + math.log(np.exp(weights - peak).sum())
-
-    # The score of no parents is the same under every shuffle, so the Bayes factor's denominator can be left out.
-    observed, shuffle = statistic(scorer) - 1e-9, _shuffler(columns, leaf, counted, rng)
-    n_shuffles = n_as_large = 0
-    while n_shuffles < 50 / alpha:
-        n_as_large += sum(statistic(scorer.replacing(leaf.child, shuffle())) >= observed for _ in range(_BATCH))
-        n_shuffles += _BATCH
-        if min(bdtr(n_as_large, n_shuffles, alpha), bdtrc(n_as_large - 1, n_shuffles, alpha)) < _RISK:
-            break
-    return (n_as_large + 1) / (n_shuffles + 1)
+    value: float
+    is_bound: bool = False
 
 
-def _joint_states(values: np.ndarray) -> np.ndarray:
-    return np.unique(values, axis=1, return_inverse=True)[1].ravel() if len(values) else np.zeros(values.shape[1], int)
+class NullModel:
+    """Copies of a function that have nothing to do with the regions, given some variables.
 
-
-def _shuffler(columns: Columns, leaf: Leaf, discrete: bool, rng: np.random.Generator) -> Callable[[], np.ndarray]:
-    """Shuffle the function among subjects whom the held parents make alike.
-
-    A continuous function has its residuals shuffled (Freedman and Lane), and still within strata, because scores
-    vary more where lesions are large. A yes/no function keeps its own values.
+    Under a regression the function keeps its fit to those, and its residuals are shuffled (Freedman and Lane). That is
+    still within strata, because scores vary more where lesions are large. States are shuffled within joint states.
     """
-    y, strata = columns.values[leaf.child], _joint_states(columns.values[leaf.held])
-    if not discrete:
-        left = residuals(y[None], Adjustment(columns, leaf.held).basis(columns.values))[0]
-        if strata.max() >= len(y) / _STRATUM:
-            # Subjects with the same covariates are ordered at random, and not by the rounding of their fitted value.
-            fitted = (np.bincount(strata, y - left) / np.bincount(strata))[strata]
-            ranks = np.lexsort([rng.random(len(y)), fitted]).argsort()
-            strata = ranks * max(len(y) // _STRATUM, 1) // len(y)
-        if not columns.n_states[leaf.child]:
-            y = left
-    places = np.argsort(strata, kind="stable").argsort()
-    return lambda: y[np.argsort(strata + rng.random(len(y)))][places]
+
+    def __init__(self, family: Family, columns: Columns, child: int, given: Sequence[int] | np.ndarray) -> None:
+        self.values, self.given = family.tested_values(columns.values[child]), columns.values[list(given)]
+        self.left = self.values if family.counted else CovariateBasis(columns, given).residuals(self.values)
+        self.fitted = self.values - self.left
+        self.exact_strata = permutation.joint_states(self.given if family.counted else self.given[:0])
+        self.strata = self.exact_strata
+        if not family.counted:
+            self.strata = permutation.similar_subjects(self.given, self.fitted[None] / spread(self.values))
+
+    @classmethod
+    def of(cls, leaf: Leaf) -> NullModel:
+        """Give the model in which the held parents and overall damage are all that matters."""
+        return cls(leaf.family, leaf.columns, leaf.child, [*leaf.design.held, *leaf.overall[:1]])
+
+    def shuffled(self, shuffles: np.ndarray) -> np.ndarray:
+        """Give a row of values for each shuffle."""
+        return self.fitted + self.left[shuffles]
 
 
-def _markov_bound(leaf: Leaf, posterior: SetDistribution) -> float:
+def n_shuffles(alpha: float) -> int:
+    """Count the most shuffles of a test at this level."""
+    return max(_FEWEST_SHUFFLES, int(50 / alpha) - 1)
+
+
+def p_value(leaf: Leaf, posterior: SetDistribution, alpha: float, seed: int) -> PValue:
+    """Test that the function is independent of all regions, given the held parents and overall damage."""
+    if not posterior.cap:
+        return PValue(1.0)
+    model = NullModel.of(leaf)
+    if leaf.family.counted and leaf.family.refittable and posterior.exact:
+        bound = _markov_bound(leaf, posterior, model.strata)
+        if bound <= min(_SMALL, alpha / 10):
+            return PValue(bound, True)
+    statistic = statistic_of(leaf, posterior.cap)
+    observed = statistic(model.values[None])[0]
+    null = permutation.null_distribution(
+        lambda shuffles: statistic(model.shuffled(shuffles)),
+        model.strata,
+        n_shuffles(alpha),
+        seed,
+        batch=50 if leaf.family.counted else 100,
+        enough=lambda null: permutation.is_settled(permutation.p_values(observed, null), len(null), alpha),
+    )
+    p = float(permutation.p_values(observed, null))
+    return PValue(p, p <= 1 / (1 + len(null)))
+
+
+def corrected_p_values(
+    leaves: Sequence[Leaf], caps: Sequence[int], order: np.ndarray, level: float, seed: int
+) -> list[PValue]:
+    """Give family-wise p-values by the step-down method. ``order`` is the canonical one of the study's subjects.
+
+    Every function gets the same shuffles, as far as its subjects allow, so correlated scores stay correlated.
+    """
+    models, places = [NullModel.of(leaf) for leaf in leaves], np.argsort(order)
+    statistics = [statistic_of(leaf, cap) for leaf, cap in zip(leaves, caps, strict=True)]
+    fitted = np.zeros((len(leaves), len(order)))
+    given = np.zeros((max(len(model.given) for model in models), len(order)))
+    for row, (leaf, model) in enumerate(zip(leaves, models, strict=True)):
+        fitted[row, places[leaf.subjects]] = (model.fitted - model.fitted.mean()) / spread(model.values)
+        if len(model.given) == len(given):
+            given[:, places[leaf.subjects]] = model.given
+    counted = all(leaf.family.counted for leaf in leaves)
+    strata = permutation.joint_states(given) if counted else permutation.similar_subjects(given, fitted)
+
+    def all_of(shuffles: np.ndarray) -> np.ndarray:
+        return np.column_stack(
+            [
+                statistic(model.shuffled(permutation.within(shuffles, places[leaf.subjects], model.exact_strata)))
+                for leaf, model, statistic in zip(leaves, models, statistics, strict=True)
+            ]
+        )
+
+    def settled(null: np.ndarray) -> bool:
+        return permutation.is_settled(permutation.step_down(observed, null), len(null), level)
+
+    observed = all_of(np.arange(len(order))[None])[0]
+    null = permutation.null_distribution(all_of, strata, n_shuffles(level), seed, batch=100, enough=settled)
+    return [PValue(float(p), bool(p <= 1 / (1 + len(null)))) for p in permutation.step_down(observed, null)]
+
+
+def _markov_bound(leaf: Leaf, posterior: SetDistribution, strata: np.ndarray) -> float:
     """Bound the p-value without shuffling.
 
     The marginal likelihood L of "some parent" sums to at most 1 over the N distinct shuffles of the function, so at
     most 1 / L of them reach the observed L, and p <= 1 / (N * L).
     """
-    y, strata = leaf.columns.values[leaf.child], _joint_states(leaf.columns.values[leaf.held])
-    counts = np.bincount(strata * leaf.columns.n_states[leaf.child] + y.astype(int))
+    counts = np.bincount(strata * leaf.columns.n_states[leaf.child] + leaf.columns.values[leaf.child].astype(int))
     log_shuffles = gammaln(np.bincount(strata) + 1).sum() - gammaln(counts + 1).sum()
     log_some = posterior.log_total + posterior.log_probability(list(range(len(posterior.inclusion))), hit=True)
-    log_likelihood = log_some - math.log(leaf.prior.masses(posterior.room)[0][1:].sum())
+    log_likelihood = log_some - math.log(leaf.prior.masses(posterior.cap)[0][1:].sum())
     return max(math.exp(min(-log_shuffles - log_likelihood, 0.0)), 1e-300)

@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pgmpy_brain.data.ordering import with_canonical_states
+from pgmpy_brain.data.variables import encode
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.drp.cells import Cells
 from pgmpy_brain.imaging.drp.estimator import DRP
 from pgmpy_brain.imaging.drp.regions import numbered, places
+from pgmpy_brain.resampling.folds import deal
 
 # The other subjects control false findings, so the proposal need not.
 SCREEN: dict[str, Any] = {"correction": None, "alpha": 0.001}
@@ -19,14 +22,11 @@ SCREEN: dict[str, Any] = {"correction": None, "alpha": 0.001}
 
 def split_subjects(cells: Cells, functions: pd.DataFrame, share: float, seed: int) -> np.ndarray:
     """Mark the discovery subjects: every so many in the order of the functions, with ties in random order."""
-    ranks = [pd.factorize(column, sort=True)[0] for _, column in functions.items()]
-    ranks.sort(key=np.max, reverse=True)  # The last key leads, so groups are balanced before scores are.
-    random = np.random.default_rng(seed)
-    order = random.permutation(cells.canonical_order(*ranks))
-    order = order[np.lexsort([rank[order] for rank in ranks])]
-    proposes = np.empty(len(order), bool)
-    proposes[order] = np.diff(np.floor(random.random() + share * np.arange(len(order) + 1))) > 0
-    return proposes
+    order = cells.canonical_order()
+    columns = encode(functions.iloc[order])
+    ranks = sorted(with_canonical_states(columns).values, key=lambda own: (-len(set(own)), own.tolist()))
+    # The last key leads, so groups are balanced before scores are.
+    return deal(len(order), ranks, [share, 1 - share], seed)[np.argsort(order)] == 0
 
 
 def propose(

@@ -11,13 +11,12 @@ from pgmpy_brain.imaging.drp.criterion import Criterion
 from pgmpy_brain.imaging.drp.linear import Linear, Pearson, RankSum
 from pgmpy_brain.imaging.drp.target import Target
 from pgmpy_brain.imaging.drp.tree import Tree
-from pgmpy_brain.parallel import in_threads, progress
+from pgmpy_brain.resampling.permutation import null_distribution, p_values
 
 MAX_PERMUTATIONS = 1_000_000
 _LINEAR = {"t": Linear, "ranksum": RankSum, "pearson": Pearson}
 _CUT = ("chi2", "fisher")
 _BATCH = 50
-_TIE = 1 - 1e-11  # Scores that are equal but for rounding count as equal.
 
 
 @dataclass(frozen=True)
@@ -83,9 +82,8 @@ def partition(
     discriminates, p_corrected, floor = criterion.testable.copy(), np.full(means.shape[1], np.nan), 0.0
     if rule.correction and len(testable):
         observed = criterion.scores(np.arange(len(means))[None])[0]
-        maxima = np.sort(_null_maxima(criterion, rule, n_jobs, observed.max() if in_fold else None))
-        scores = np.append(observed, max(maxima[-1], observed.max()))
-        p = (1 + len(maxima) - np.searchsorted(maxima, _TIE * scores)) / (1 + rule.n_permutations)
+        maxima = _null_maxima(criterion, rule, n_jobs, observed.max() if in_fold else None)
+        p = p_values(np.append(observed, max(maxima.max(), observed.max())), maxima)
         p_corrected[testable], floor = p[:-1], p[-1]
         discriminates &= p_corrected <= rule.alpha
     if rule.min_correlation is not None:
@@ -99,18 +97,18 @@ def partition(
 def _null_maxima(criterion: Criterion, rule: Rule, n_jobs: int | None, to_beat: float | None) -> np.ndarray:
     """Give each shuffle's best score in the whole tree, whichever cuboids the recursion would reach."""
     n_subjects, n_cuboids = criterion.means.shape
-    size = int(np.clip(1e8 // (n_subjects * n_cuboids), 1, _BATCH))  # A batch takes under a second.
 
-    def batch(first: int) -> np.ndarray:
-        rows = np.tile(np.arange(n_subjects), (min(size, rule.n_permutations - first), 1))
-        return criterion.scores(np.random.default_rng([rule.seed, first]).permuted(rows, axis=1)).max(axis=1)
+    def hopeless(maxima: np.ndarray) -> bool:
+        n_better = p_values(to_beat or 0, maxima) * (1 + len(maxima))
+        return bool(n_better > rule.alpha * (1 + rule.n_permutations) + 1e-9)
 
-    firsts, maxima, n_better = range(0, rule.n_permutations, size), [], 0
-    batches = in_threads(batch, firsts, n_jobs)
-    for found in batches if to_beat is not None else progress(batches, "Shuffling", total=len(firsts)):
-        maxima.append(found)
-        if to_beat is not None:
-            n_better += int((found >= _TIE * to_beat).sum())
-            if (1 + n_better) / (1 + rule.n_permutations) > rule.alpha:
-                break
-    return np.concatenate(maxima)
+    return null_distribution(
+        lambda shuffles: criterion.scores(shuffles).max(axis=1),
+        np.zeros(n_subjects, int),
+        rule.n_permutations,
+        rule.seed,
+        batch=int(np.clip(1e8 // (n_subjects * n_cuboids), 1, _BATCH)),  # A batch takes under a second.
+        enough=None if to_beat is None else hopeless,
+        n_jobs=n_jobs,
+        description="Shuffling" if to_beat is None else "",
+    )

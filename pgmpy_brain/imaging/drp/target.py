@@ -6,9 +6,11 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
 
-from pgmpy_brain.data.columns import is_number, too_many_states
+from pgmpy_brain.data.columns import is_number, numbers
+from pgmpy_brain.data.covariates import CovariateBasis, with_codes
+from pgmpy_brain.data.least_squares import LeastSquares
+from pgmpy_brain.data.variables import Declaration, Role, encode
 from pgmpy_brain.exceptions import InputError, listing
 
 KINDS = ("auto", "groups", "continuous")
@@ -52,14 +54,15 @@ def encode_target(column: pd.Series, covariates: pd.DataFrame, kind: str, allow_
         codes = allow_codes and len(counts) <= _MOST_CODES and counts.min() > 1 and (column % 1 == 0).all()
         kind = "groups" if codes else "continuous"
 
-    nuisance = _nuisance(covariates)
+    nuisance = np.ones((len(column), 1))
     if kind == "continuous":
-        target = Target(_standardized(column, scale=False), None, nuisance)
+        target = Target((numbers(column) - column.mean()).to_numpy(float), None, nuisance)
     else:
         if len(alone := counts.index[counts < 2]):
             raise InputError(f"In {name}, only one subject is in the group {listing(alone)}. Each group needs two.")
         values, classes = pd.factorize(column, sort=True)
         target = Target(values, tuple(classes.tolist()), nuisance)
+    target = replace(target, nuisance=_nuisance(covariates, target.columns))
     fixed, tested = bases(target.nuisance, target.columns)
     if tested.shape[1] < target.columns.shape[1]:
         raise InputError(f"The covariates {listing(covariates.columns)} determine {name}. Leave out the one that does.")
@@ -68,27 +71,15 @@ def encode_target(column: pd.Series, covariates: pd.DataFrame, kind: str, allow_
     return target
 
 
-def _nuisance(covariates: pd.DataFrame) -> np.ndarray:
-    columns = [np.ones(len(covariates))]
-    for name, column in covariates.items():
-        if is_number(column):
-            columns.append(_standardized(column))
-        elif too_many_states(column.nunique(), len(column)):
-            raise InputError(f"The covariate {name!r} is text with {column.nunique()} values. Is it an ID or a date?")
-        else:
-            columns.append(pd.get_dummies(column, drop_first=True).to_numpy(float))
-    return np.column_stack(columns)
-
-
-def _standardized(column: pd.Series, scale: bool = True) -> np.ndarray:
-    values = column.to_numpy(float)
-    if not np.isfinite(values).all():
-        raise InputError(f"{column.name!r} is infinite for {listing(column.index[np.isinf(values)])}. Empty that cell.")
-    return (values - values.mean()) / (values.std() if scale and np.ptp(values) else 1)
+def _nuisance(covariates: pd.DataFrame, outcome: np.ndarray) -> np.ndarray:
+    """Give subjects x terms of the covariate basis."""
+    columns = encode(covariates, Declaration(dict.fromkeys(covariates.columns, Role.COVARIATE)))
+    return CovariateBasis(with_codes(columns, [outcome.T]), range(len(columns.names))).rows.T
 
 
 def bases(nuisance: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give orthonormal bases of the nuisance, and of what the columns add to it."""
-    fixed = linalg.orth(nuisance, rcond=1e-9)
-    directions, sizes, _ = np.linalg.svd(columns - fixed @ (fixed.T @ columns), full_matrices=False)
-    return fixed, directions[:, sizes > 1e-9 * np.linalg.norm(columns)]
+    fixed = LeastSquares(nuisance.T)
+    left = fixed.residuals(columns.T)
+    kept = np.linalg.norm(left, axis=1) > 1e-7 * np.linalg.norm(columns, axis=0)
+    return fixed.directions.T, LeastSquares(left[kept]).directions.T

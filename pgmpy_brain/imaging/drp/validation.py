@@ -1,5 +1,6 @@
 """Cross-validated accuracy, with the regions, the adjustment and the scaling all refitted in each fold."""
 
+import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,11 +11,14 @@ from scipy import stats
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
 
+from pgmpy_brain.data.least_squares import LeastSquares
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging.drp.cells import Cells
 from pgmpy_brain.imaging.drp.search import Rule, partition
 from pgmpy_brain.imaging.drp.target import Target
 from pgmpy_brain.parallel import in_threads, progress
+from pgmpy_brain.resampling.folds import deal
+from pgmpy_brain.resampling.permutation import null_distribution, p_values
 
 _MEANS_OF_A_SHORT_FOLD = 200_000
 Split = tuple[np.ndarray, np.ndarray]
@@ -67,10 +71,8 @@ class CrossValidation:
 
 def leave_pair_out(labels: np.ndarray, seed: int) -> list[Split]:
     """Hold out one subject of the smallest group at a time, with a like share of every other group."""
-    order = np.random.default_rng(seed).permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    n_folds, folds = np.unique(labels, return_counts=True)[1].min(), np.empty(len(labels), int)
-    folds[order] = np.arange(len(labels)) % n_folds
+    n_folds = np.unique(labels, return_counts=True)[1].min()
+    folds = deal(len(labels), [labels], np.ones(n_folds), seed)
     return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(n_folds)]
 
 
@@ -104,12 +106,15 @@ def cross_validate(
     rows, n_regions = run(target.values, 0, True)
     right, p_value = _right(rows, target.values), None
     if n_shuffles:
-        observed, n_better = right.groupby(target.values).mean().mean(), 0
-        for shuffle in progress(range(1, n_shuffles + 1), "Shuffling groups"):
-            labels = np.random.default_rng([rule.seed, shuffle]).permutation(target.values)
-            shuffled = _right(run(labels, shuffle, False)[0], labels)
-            n_better += shuffled.groupby(labels).mean().mean() >= observed - 1e-12
-        p_value = float((1 + n_better) / (1 + n_shuffles))
+        seeds = itertools.count(1)
+
+        def accuracy(shuffles: np.ndarray) -> np.ndarray:
+            labels = target.values[shuffles[0]]
+            return np.array([_right(run(labels, next(seeds), False)[0], labels).groupby(labels).mean().mean()])
+
+        everyone = np.zeros(len(order), int)
+        null = null_distribution(accuracy, everyone, n_shuffles, rule.seed, batch=1, description="Shuffling groups")
+        p_value = float(p_values(right.groupby(target.values).mean().mean(), null))
 
     classes: pd.Index[Hashable] = pd.Index(target.classes, name="group")
     groups = right.groupby(target.values).agg(n_subjects="count", accuracy="mean").set_axis(classes)
@@ -161,7 +166,7 @@ class _Folds:
 def _standardized(means: np.ndarray, nuisance: np.ndarray, train: np.ndarray) -> np.ndarray:
     """Remove the covariates and scale as the training subjects ask. A missing mean becomes their average."""
     filled = np.where(np.isnan(means), np.nanmean(means[train], axis=0), means)
-    residuals = filled - nuisance @ np.linalg.lstsq(nuisance[train], filled[train], rcond=1e-9)[0]
+    residuals = filled - nuisance @ LeastSquares(nuisance[train].T).coefficients(filled[train].T).T
     return np.where(np.isnan(means), 0, residuals / residuals[train].std(axis=0))
 
 

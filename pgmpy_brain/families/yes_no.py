@@ -1,35 +1,92 @@
-"""The score of a yes/no child: Laplace's approximation to the marginal likelihood of a logistic regression.
+"""Yes or no: Laplace's approximation to the marginal likelihood of a logistic regression.
 
 Regressors are standardized, and every coefficient has a normal prior with mean 0 and standard deviation 3.
 """
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import expit, ndtri
 
 from pgmpy_brain.compiled import kernel
-from pgmpy_brain.data.variables import Columns
-from pgmpy_brain.families.base import Scorer
-from pgmpy_brain.families.design import Adjustment, design, standardize
+from pgmpy_brain.data.variables import Variable
+from pgmpy_brain.families.base import TAIL, Effect, Family, Prediction, Scorer, yes_no_prediction
+from pgmpy_brain.families.design import Design
+from pgmpy_brain.families.laplace import LaplaceFit, LaplaceScorer
 
 _PRIOR_PRECISION = 1 / 3**2
+_FITTING_NANOSECONDS = 1e8
 
 
-class LogisticScorer(Scorer):
-    """Fits one regression a family, with the covariates in it."""
+class YesNo(Family):
+    """An outcome of two states, whose effects are in the log odds of the second."""
 
     name = "logistic"
+    description = "Laplace's approximation to the marginal likelihood of a logistic regression"
 
-    def __init__(self, columns: Columns, held: np.ndarray, curved: np.ndarray) -> None:
-        rows, self._first = design(columns, curved)
-        self._rows, self._values = standardize(rows), columns.values
-        self._basis = Adjustment(columns, held).basis(columns.values)
+    def refusal(self, variable: Variable) -> str | None:
+        if variable.states and len(variable.states) <= 2:
+            return None
+        has = f"has {len(variable.states)} states" if variable.states else "is continuous"
+        return f"The logistic score needs a yes/no variable, but {variable.name!r} {has}."
 
-    def cost(self, size: int) -> float:  # noqa: D102
-        return self._basis.shape[1] * (20 + (len(self._basis) + size) ** 2 / 2)
+    def scorer(self, design: Design) -> Scorer:
+        n_terms, n = design.basis.shape
+        return _LogisticScorer(design, LogisticFit, int(_FITTING_NANOSECONDS / n / (60 + 2 * (n_terms + 3) ** 2)))
 
-    def score_sets(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:  # noqa: D102
-        return _score_sets(self._rows, self._first, self._basis, self._values[child], candidates, sets)
+    def fit(self, design: Design, child: int, regions: Sequence[int]) -> LogisticFit:
+        return LogisticFit(design, child, regions)
+
+    def effect(self, design: Design, child: int, regions: Sequence[int]) -> Effect:
+        fit, unit = LogisticFit(design, child, regions), design.columns.values[regions[-1]].std()
+        error = 1 / fit.factor[-1, -1] / unit
+        return Effect(fit.beta[-1] / unit, ndtri(1 - TAIL) * error, error)
+
+
+class LogisticFit(LaplaceFit):
+    """A logistic regression."""
+
+    def __init__(self, design: Design, child: int, regions: Sequence[int]) -> None:
+        super().__init__(design, child, regions)
+        x = design.matrix(regions)
+        self.beta = np.zeros(len(x))
+        self.log_evidence, self.factor = fit_logistic(x, self.y, self.beta)
+        self._log_odds = self.beta @ x
+        self._chance = expit(self._log_odds).clip(1e-12, 1 - 1e-12)
+
+    def derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+        x = np.vstack([self.design.basis, self.design.rows])
+        information = (x * self.working()[1]) @ x.T + _PRIOR_PRECISION * np.eye(len(x))
+        return x @ (self.y - self._chance) - _PRIOR_PRECISION * self.everywhere(), information
+
+    def charge(self, n_regressors: Any, determinants: np.ndarray) -> Any:
+        return (np.log(determinants) - n_regressors * math.log(_PRIOR_PRECISION)) / 2
+
+    def residuals(self, rng: np.random.Generator) -> np.ndarray:
+        return ndtri(rng.uniform(self.y * (1 - self._chance), 1 - (1 - self.y) * self._chance))
+
+    def working(self) -> tuple[np.ndarray, np.ndarray]:
+        weights = self._chance * (1 - self._chance)
+        return self._log_odds + (self.y - self._chance) / weights, weights
+
+    def _moments(self, new: Design) -> tuple[np.ndarray, np.ndarray]:
+        x = new.matrix(self.regions)
+        chance, doubt = expit(self.beta @ x), (solve_triangular(self.factor, x, lower=True) ** 2).sum(axis=0)
+        return chance, (chance * (1 - chance)) ** 2 * doubt
+
+    @classmethod
+    def averaged(cls, fits: Sequence[Any], weights: np.ndarray, new: Sequence[Design]) -> Prediction:
+        chances, variances = np.stack([fit._moments(own) for fit, own in zip(fits, new, strict=True)], axis=1)
+        return yes_no_prediction(chances, variances, weights)
+
+
+class _LogisticScorer(LaplaceScorer):
+    def score_sets(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        design = self.design
+        return _score_sets(design.rows, design.first, design.basis, design.columns.values[child], candidates, sets)
 
 
 @kernel

@@ -1,0 +1,1 @@
+"""Subjects drawn again: shuffled for a test, dealt into folds, or resampled."""
