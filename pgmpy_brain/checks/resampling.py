@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
-from pgmpy_brain.discovery.leaf.posterior import first_cap, set_posterior, widened
+from pgmpy_brain.discovery.leaf.posterior import first_cap, rescored, set_posterior, widened
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.leaf.selection import choose_blanket
 from pgmpy_brain.discovery.parent_sets import USUAL_PARENTS, n_sets
@@ -16,6 +16,7 @@ from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError
 
 _OVERHEAD_NANOSECONDS, _VALUE_NANOSECONDS, _SAMPLING_NANOSECONDS = 5e5, 50, 1e9
+_RESCORING_NANOSECONDS = 1e8
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,8 @@ class Rule:
     def posterior(self, leaf: Leaf) -> SetDistribution:
         """Weigh the leaf's parent sets."""
         posterior = set_posterior(leaf, first_cap(leaf, self.max_indegree), self.seed)
-        return widened(leaf, posterior, self.seed, 1) if self.max_indegree is None else posterior
+        posterior = widened(leaf, posterior, self.seed, 1) if self.max_indegree is None else posterior
+        return rescored(leaf, posterior) if leaf.family.screens_roughly else posterior
 
     def blanket(self, leaf: Leaf, posterior: SetDistribution) -> tuple[Hashable, ...]:
         """Name the regions that the rule picks."""
@@ -57,6 +59,7 @@ def refit_nanoseconds(model: BlanketEstimator) -> float:
         leaf, cap = model.leaf(function), found.max_indegree if found.exact else USUAL_PARENTS
         total += len(leaf.scorer.variants) * (_OVERHEAD_NANOSECONDS + _VALUE_NANOSECONDS * leaf.columns.values.size / 2)
         total += n_sets(len(leaf.prior.candidates), cap) * leaf.scorer.cost(cap)
+        total += _RESCORING_NANOSECONDS * leaf.family.screens_roughly
         total += 0 if found.exact else _SAMPLING_NANOSECONDS
     return total
 

@@ -8,7 +8,7 @@ import numpy as np
 from pgmpy_brain.families.base import Family, Scorer
 from pgmpy_brain.families.design import NOTHING, Design
 
-_NEGLIGIBLE = 6.0  # A variant that screens this many nats below a set's best one is not fitted.
+_NEGLIGIBLE = 5.0  # A variant that screens this many nats below a set's best one is not fitted.
 
 
 class AveragedScorer(Scorer):
@@ -31,21 +31,23 @@ class AveragedScorer(Scorer):
         return len(self.variants) * self.scorers[0].cost(size)
 
     def n_rescored(self, size: int) -> int:
-        return math.ceil(self.scorers[0].n_rescored(size) / math.sqrt(len(self.variants)))
+        return math.ceil(self.scorers[0].n_rescored(size) / len(self.variants))
 
     def screen_sets(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
         return log_sum(self.by_variant(child, candidates, sets))
 
     def score_sets(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
-        if not self.n_rescored(sets.shape[1]):
-            return self.screen_sets(child, candidates, sets)
-        if len(self.variants) == 1:
-            return self.scorers[0].score_sets(child, candidates, sets)
+        scorers = enumerate(self.scorers[shape].score_sets for shape, _ in self.variants)
+        return log_sum([self._scores(score, variant, child, candidates, sets) for variant, score in scorers])
+
+    def corrections(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        """Give each set's score less its screened one, fitting only the variants that count."""
         scores = self.by_variant(child, candidates, sets)
+        screened = log_sum(scores)
         for variant, likely in enumerate(scores > scores.max(axis=0) - _NEGLIGIBLE):
             score = self.scorers[self.variants[variant][0]].score_sets
             scores[variant, likely] = self._scores(score, variant, child, candidates, sets[likely])
-        return log_sum(scores)
+        return log_sum(scores) - screened
 
     def by_variant(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
         """Give variants x sets of the screened score times the variant's prior, as logarithms."""

@@ -97,6 +97,7 @@ class Family(ABC):
     name: str
     description: str  # of the score, for a methods paragraph
     counted = False  # whether it works on tables of counts, and not by regression
+    screens_roughly = False  # True if even a resample needs its leading sets scored again
     refittable = True  # False if the score keeps its own data
 
     def refusal(self, variable: Variable) -> str | None:

@@ -23,7 +23,7 @@ from pgmpy_brain.families.laplace import LaplaceFit, LaplaceScorer
 from pgmpy_brain.families.numbers import Numbers
 
 _COVARIATE_PRECISION = 0.01  # Nearly flat, yet a site in which everyone is at the ceiling has a finite coefficient.
-_FITTING_NANOSECONDS, _FEWEST_FITS = 6e7, 24
+_FITTING_NANOSECONDS, _FEWEST_FITS = 3e7, 24
 _N_BINS = 48  # Predictions weigh at most this many ranges of the score.
 
 

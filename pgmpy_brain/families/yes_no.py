@@ -18,7 +18,7 @@ from pgmpy_brain.families.design import Design
 from pgmpy_brain.families.laplace import LaplaceFit, LaplaceScorer
 
 _PRIOR_PRECISION = 1 / 3**2
-_FITTING_NANOSECONDS = 1e8
+_FITTING_NANOSECONDS = 1.5e8
 
 
 class YesNo(Family):
@@ -26,6 +26,7 @@ class YesNo(Family):
 
     name = "logistic"
     description = "Laplace's approximation to the marginal likelihood of a logistic regression"
+    screens_roughly = True  # A region whose few patients are all impaired has a one-sided likelihood.
 
     def refusal(self, variable: Variable) -> str | None:
         if variable.states and len(variable.states) <= 2:

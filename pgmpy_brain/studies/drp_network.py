@@ -9,7 +9,6 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from pgmpy_brain.data.variables import canonical
 from pgmpy_brain.exceptions import InputError, check_count, check_known, collected_warnings, listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import Images
@@ -192,11 +191,11 @@ def propose_and_confirm(
     names = list(table.columns[: len(design.functions)])
     with collected_warnings() as caught:
         cells = drp.read(maps)
-        proposes = split_subjects(cells, table[canonical(names)], discovery, parameters["seed"])
+        proposes = split_subjects(cells, table[names], discovery, parameters["seed"])
         if (n_left := (~proposes).sum()) < _FEW_SUBJECTS:
             warn(f"Only {n_left} subjects are left to confirm regions, so even a large effect may be missed.")
         proposers = cells.take(np.flatnonzero(proposes))
-        regions, atlas, labels = propose(proposers, table[proposes], canonical(names), drp, max_regions)
+        regions, atlas, labels = propose(proposers, table[proposes], names, drp, max_regions)
     account.add_warnings(caught)
     means = cells.region_means(labels, regions.index.rename(None))
 

@@ -1,6 +1,7 @@
 """The posterior over a function's parent sets, and the cap on their size."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,22 +60,26 @@ def widened(leaf: Leaf, posterior: SetDistribution, seed: int, n_jobs: int | Non
 
 def rescored(leaf: Leaf, posterior: SetDistribution) -> SetDistribution:
     """Where sets were screened by an approximation, give those that carry most weight their own score."""
-    count = leaf.scorer.n_rescored(posterior.cap)
-    if not count or not posterior.exact:
+    if not (count := leaf.scorer.n_rescored(posterior.cap)):
         return posterior
-    weights = np.concatenate(posterior.log_probabilities) + posterior.log_total
+    weights, m = np.concatenate(posterior.log_probabilities), len(posterior.inclusion)
     ends, waiting = np.cumsum([len(level) for level in posterior.sets])[:-1], np.ones(len(weights), bool)
     for share in (count - count // 3, count // 3):  # Twice, since a correction can bring other sets to the top.
         if (n_chosen := min(share, waiting.sum())) == 0:
             break
         chosen = waiting & (weights >= np.partition(weights[waiting], -n_chosen)[-n_chosen] - 1e-9)
         for sets, own, mask in zip(posterior.sets, np.split(weights, ends), np.split(chosen, ends), strict=True):
-            if len(sets := sets[mask]):
-                own[mask] = leaf.scorer.score_sets(leaf.child, leaf.prior.candidates, sets) + leaf.prior.log_weights(
-                    sets
-                )
+            if mask.any():
+                own[mask] += leaf.scorer.corrections(leaf.child, leaf.prior.candidates, sets[mask])
         waiting &= ~chosen
-    return SetDistribution.from_weights(posterior.sets, np.split(weights, ends), len(posterior.inclusion))
+    after = SetDistribution.from_weights(posterior.sets, np.split(weights, ends), m)
+    if posterior.exact:
+        return replace(after, log_total=after.log_total + posterior.log_total)
+    # The sampler's own estimates are finer than its counts of visits, so they are only shifted.
+    shift = after.inclusion - SetDistribution.from_weights(posterior.sets, posterior.log_probabilities, m).inclusion
+    return replace(
+        posterior, log_probabilities=after.log_probabilities, inclusion=(posterior.inclusion + shift).clip(0, 1)
+    )
 
 
 def warn_of_limits(leaf: Leaf, posterior: SetDistribution, reported: bool = True) -> bool:
