@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,6 +12,7 @@ from pgmpy_brain.exceptions import InputError
 MISSING = ["", "n/a", "N/A", "NA", "na", "NaN", "nan", "NAN", "<NA>", "null", "NULL", "."]
 # #N/A, #DIV/0! and #NAME? keep their form in other languages (#NV, #WERT!). LibreOffice also writes Err:502.
 _ERROR = re.compile(r"#(N/?[A-Z]|[¡¿]?[^\W\da-z]{2,}(/0)?[!?])|Err:\d{3}")
+_MINUS = re.compile(r"^\u2212(?=[\d.,]+$)")  # as typeset tables have it
 _SPACES = " \u00a0\u202f"
 _NUMBERS = {
     mark: re.compile(
@@ -18,6 +20,13 @@ _NUMBERS = {
     )
     for mark, group in ((".", "," + _SPACES), (",", "." + _SPACES))
 }
+
+
+class Notation(NamedTuple):
+    """What a file has shown of how it writes numbers."""
+
+    delimiter: str = ","
+    decimal: str = ""  # the mark of the fractions that are already parsed, if there are any
 
 
 def decimal_marks(cells: Sequence[str]) -> str:
@@ -32,7 +41,7 @@ def is_numeral(cell: str) -> bool:
 
 def tidied(column: pd.Series) -> pd.Series:
     """Strip a file's text cells, and empty those that say they are missing."""
-    texts = {cell: unguarded(cell.strip()) for cell in column.dropna().unique().tolist()}
+    texts = {cell: _MINUS.sub("-", unguarded(cell.strip())) for cell in column.dropna().unique().tolist()}
     column = column.map(texts).astype("str") if any(cell != text for cell, text in texts.items()) else column
     return column.mask(column.isin(MISSING))
 
@@ -42,16 +51,16 @@ def error_cells(column: pd.Series) -> pd.Series:
     return column.isin([cell for cell in column.unique().tolist() if isinstance(cell, str) and _ERROR.fullmatch(cell)])
 
 
-def with_numbers(table: pd.DataFrame, names: Iterable[Hashable], delimiter: str) -> pd.DataFrame:
+def with_numbers(table: pd.DataFrame, names: Iterable[Hashable], notation: Notation) -> pd.DataFrame:
     """Parse those of the named text columns that hold only numbers."""
     distinct = {name: table[name].dropna().unique().tolist() for name in names}
     marks = {name: decimal_marks(cells) for name, cells in distinct.items()}
-    table = table.copy(deep=False)
+    in_use, table = {notation.decimal, *marks.values()} & {".", ","}, table.copy(deep=False)
     for name, mark in marks.items():
         column, text = table[name], "".join(distinct[name])
         if mark == ".,":
             marked = next((cell for cell in distinct[name] if "." in cell or "," in cell), None)
-            mark = "." if marked is None else _settle(table, name, marked, set(marks.values()), delimiter)
+            mark = "." if marked is None else _settle(name, marked, in_use, notation.delimiter)
         if mark and re.search(f"[,{_SPACES}]" if mark == "." else f"[.,{_SPACES}]", text):
             column = column.str.replace(f"[^-+\\deE{mark}]", "", regex=True).str.replace(",", ".")
         if mark:
@@ -59,17 +68,13 @@ def with_numbers(table: pd.DataFrame, names: Iterable[Hashable], delimiter: str)
     return table
 
 
-def _settle(table: pd.DataFrame, name: Hashable, marked: str, marks: set[str], delimiter: str) -> str:
+def _settle(name: Hashable, marked: str, in_use: set[str], delimiter: str) -> str:
     """Let the rest of the file decide whether 1,234 or 1.234 is a decimal or a thousand."""
     seen = "." if "." in marked else ","
     if (seen, delimiter) in ((".", ","), (",", ";")):
         return seen
-    in_use = marks & {".", ","}
-    # Fractions that pandas has parsed were written with the mark under which this column was not regular.
-    if any((column % 1 > 0).any() for other, column in table.items() if other != name and column.dtype == float):
-        in_use.add("," if seen == "." else ".")
     if len(in_use) == 1:
-        return in_use.pop()
+        return next(iter(in_use))
     if seen == "." and delimiter != ";":
         return seen
     raise InputError(

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from pgmpy_brain.data.columns import is_number
+from pgmpy_brain.data.columns import is_number, mostly_numbers
 from pgmpy_brain.exceptions import InputError, check_known, listing
 
 type Codes = str | float | Iterable[str | float]
@@ -22,7 +22,9 @@ def check_missing_codes(table: pd.DataFrame, not_missing: Codes = ()) -> None:
     real = _parsed(not_missing, None)
     for name, column in table.items():
         if not is_number(column):
-            continue
+            if not pd.api.types.is_string_dtype(column.dtype) or not mostly_numbers(column.dropna()):
+                continue
+            column = pd.to_numeric(column, errors="coerce")
         settled = pd.to_numeric(pd.Series(_for_column(real, name)), errors="coerce").tolist() if real else []
         values = column.to_numpy(float, na_value=np.nan)
         for code in _far_codes(values[np.isfinite(values)]):

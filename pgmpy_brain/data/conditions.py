@@ -75,15 +75,6 @@ def _parts(text: str, columns: Collection[Hashable]) -> tuple[str, str, str]:
     return text[: sign.start()].strip(), sign[0], text[sign.end() :].strip().strip("'\"")
 
 
-def where(table: pd.DataFrame, conditions: Iterable[str]) -> pd.DataFrame:
-    """Keep the subjects who meet every condition."""
-    for text in conditions:
-        table = table[condition(table, text).fillna(False).astype(bool)]
-        if table.empty:
-            raise InputError(f"No subject is left after the condition {text!r}.")
-    return table
-
-
 def matching(names: Sequence[Hashable], patterns: Iterable[str]) -> list[Hashable]:
     """Keep, in their order, the names that equal or match one of the shell-style patterns."""
     kept: set[Hashable] = set()

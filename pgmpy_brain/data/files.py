@@ -13,7 +13,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from pgmpy_brain.data.cells import MISSING, decimal_marks, is_numeral
+from pgmpy_brain.data.cells import MISSING, Notation, decimal_marks, is_numeral
 from pgmpy_brain.data.columns import UNNAMED, is_number
 from pgmpy_brain.data.identifiers import may_name_an_id
 from pgmpy_brain.data.writing import unguarded
@@ -23,18 +23,18 @@ MAX_BYTES = 2**30
 _FIRST_ROWS = 50  # which decide the delimiter, the header and the decimal mark
 
 
-def read_file(path: Path, sheet: str | None, id_column: str | int | None) -> tuple[pd.DataFrame, str]:
-    """Give the rows by their number in the file, and the delimiter. Possible IDs and irregular columns stay text."""
+def read_file(path: Path, sheet: str | None, id_column: str | int | None) -> tuple[pd.DataFrame, Notation]:
+    """Give the rows by their number in the file, and its notation. Possible IDs and irregular columns stay text."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError("The file is past the limit of 1 GB for a table.")
         if path.suffix.lower() in (".xlsx", ".xlsm"):
-            return _read(io.StringIO(_sheet_as_csv(path, sheet)), ",", id_column), ","
+            return _read(io.StringIO(_sheet_as_text(path, sheet)), "\t", id_column)
         if sheet is not None:
             raise InputError("Only an xlsx workbook has sheets. Leave out --sheet.")
         with path.open(encoding="utf-8-sig") as file:
             delimiter = _delimiter(list(islice(filter(str.strip, file), _FIRST_ROWS)))
-            return _read(file, delimiter, id_column), delimiter
+            return _read(file, delimiter, id_column)
     except UnicodeDecodeError:
         raise InputError("This is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx.") from None
     except OSError as error:
@@ -43,7 +43,7 @@ def read_file(path: Path, sheet: str | None, id_column: str | int | None) -> tup
         raise InputError(f"This is not a CSV, TSV or xlsx table ({error}). Check its header and first rows.") from None
 
 
-def _sheet_as_csv(path: Path, sheet: str | None) -> str:
+def _sheet_as_text(path: Path, sheet: str | None) -> str:
     with pd.ExcelFile(path, engine="openpyxl") as book:
         if sheet is not None:
             check_known([sheet], book.sheet_names, "sheet")
@@ -52,7 +52,17 @@ def _sheet_as_csv(path: Path, sheet: str | None) -> str:
     if len(filled) > 1:
         raise InputError(f"Several sheets hold data ({listing(filled, 12)}). Pick one with --sheet (sheet= in Python).")
     # pandas gives NaN for an error cell, and "" for an empty one.
-    return "".join(cells.to_csv(header=False, index=False, na_rep="#N/A") for cells in filled.values())
+    return "".join(
+        cells.map(_plain).to_csv(sep="\t", header=False, index=False, na_rep="#N/A", lineterminator="\n")
+        for cells in filled.values()
+    )
+
+
+def _plain(cell: object) -> str | None:
+    """Write a workbook's cell so that a number such as 1.234 cannot be taken for a thousand, as such text may be."""
+    if isinstance(cell, float) and re.fullmatch(r"-?\d{1,3}\.\d{3}", str(cell)):
+        return f"{cell}0"
+    return None if cell != cell else str(cell)
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -78,7 +88,7 @@ def _rows(file: TextIO, delimiter: str, header: Sequence[str] = ()) -> Iterator[
             yield number, row
 
 
-def _read(file: TextIO, delimiter: str, id_column: str | int | None) -> pd.DataFrame:
+def _read(file: TextIO, delimiter: str, id_column: str | int | None) -> tuple[pd.DataFrame, Notation]:
     first = {number: [cell.strip() for cell in row] for number, row in islice(_rows(file, delimiter), _FIRST_ROWS)}
     start = _header_row(first)
     below = [row for number, row in first.items() if number > start]
@@ -117,12 +127,14 @@ def _read(file: TextIO, delimiter: str, id_column: str | int | None) -> pd.DataF
     table = parse(list(names), ids)
     if mixed := [place for place, column in table.items() if not is_number(column) and column.dtype != "str"]:
         table[mixed] = parse(mixed, mixed)
-    return table.set_axis(list(names.values()), axis=1).set_axis(pd.Index(numbers, name="row"))
+    has_fractions = any((column % 1 > 0).any() for _, column in table.items() if column.dtype == float)
+    table = table.set_axis(list(names.values()), axis=1).set_axis(pd.Index(numbers, name="row"))
+    return table, Notation(delimiter, decimal if has_fractions else "")
 
 
 def _header_row(rows: dict[int, list[str]]) -> int:
     """Give the number of the header, which may lie under a title or under comments such as those of a .val file."""
-    widths = pd.Series({number: sum(map(bool, row)) for number, row in rows.items()}, dtype=int)
+    widths = pd.Series({n: len(row) if all(row[1:]) else sum(map(bool, row)) for n, row in rows.items()}, dtype=int)
     # A title fills less of its row than a header does. A header may leave only an index column unnamed.
     wide = list(widths.index[(widths > min(widths.max() / 2, widths.median() - 1)) & (widths >= min(2, widths.max()))])
     if not wide or wide[0] == max(rows):
@@ -173,8 +185,8 @@ def _check_rows(rows: Iterator[tuple[int, list[str]]], header: list[str]) -> tup
                 f"Row {number} has fewer cells than the header. Complete it, or remove it if it is a note."
             )
         for place in (*unnamed, *range(last + 1, len(row))):
-            if row[place].strip() and place == first - 1 and UNNAMED not in names.values():
-                names[place] = UNNAMED
+            if row[place].strip() and place == first - 1:
+                names[place] = f"{UNNAMED}.1" if UNNAMED in header else UNNAMED  # Each save by pandas adds one.
             elif row[place].strip() and place not in names:
                 raise InputError(
                     f"Row {number} has a cell in column {place + 1}, which has no name. Name it, or mend the row."

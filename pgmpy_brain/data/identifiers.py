@@ -117,7 +117,7 @@ def _looks_like_id(column: pd.Series) -> bool:
         len(counts) > 12
     ):  # Sites differ in size more than people do in their visits.
         return False
-    return named or (values.astype(str).str.fullmatch(r"(\S+ )?\S*\d\S*").all() and not mostly_numbers(values))
+    return named or (values.astype(str).str.fullmatch(r"(\S+ )?\S*\d\S*").mean() > 0.8 and not mostly_numbers(values))
 
 
 def _has_visits(table: pd.DataFrame, place: int) -> bool:

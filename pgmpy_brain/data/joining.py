@@ -1,6 +1,7 @@
 """Join files to the rows of a table by the subject ID in their names."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 
@@ -39,11 +40,12 @@ def join_subjects[Item](
         )
 
     ids = _by_text(table.index)
-    found = _ids_in([str(name) for name in images], ids)
-    _check_zeros([str(name) for name in images], ids, found)
+    names = [_text(name) for name in images]
+    found = _ids_in(names, ids)
+    _check_zeros(names, ids, found)
     named: dict[Hashable, Hashable] = {}
     for name in images:
-        if str(name) in found and named.setdefault(subject := ids[found[str(name)]], name) != name:
+        if _text(name) in found and named.setdefault(subject := ids[found[_text(name)]], name) != name:
             raise InputError(
                 f"Subject {subject!r} has more than one file: {listing([named[subject], name])}. "
                 "Keep one, or choose the files with a pattern such as 'folder/*_lesion.nii.gz'."
@@ -54,16 +56,21 @@ def join_subjects[Item](
             "Rename one or the other, or name the column of IDs with --id."
         )
     left_out = {
-        NO_ROW: [name for name in images if str(name) not in found],
+        NO_ROW: [name for name in images if _text(name) not in found],
         absent: [subject for subject in table.index if subject not in named],
     }
     joined = {subject: images[named[subject]] for subject in table.index if subject in named}
     return joined, {reason: subjects for reason, subjects in left_out.items() if subjects}
 
 
+def _text(name: Hashable) -> str:
+    """Give one spelling for 3 and 3.0, and for the two ways in which systems store an accent."""
+    return unicodedata.normalize("NFC", str(int(name) if isinstance(name, float) and name.is_integer() else name))
+
+
 def _by_text(subjects: pd.Index) -> dict[str, Hashable]:
     """Key IDs by the text to look for. That of a file's name has no extension, and as few folders as tell it apart."""
-    paths = [str(int(one)) if isinstance(one, float) and one.is_integer() else str(one) for one in subjects]
+    paths = [_text(subject) for subject in subjects]
     parts = [re.split(r"[/\\]", _EXTENSION.sub("", path)) if _EXTENSION.search(path) else [path] for path in paths]
     for depth in range(1, max(map(len, parts), default=0) + 1):
         if len(ids := {"/".join(part[-depth:]): one for part, one in zip(parts, subjects, strict=True)}) == len(parts):

@@ -7,10 +7,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from pgmpy_brain.data import identifiers
-from pgmpy_brain.data.cells import error_cells, tidied, with_numbers
+from pgmpy_brain.data.cells import Notation, error_cells, tidied, with_numbers
 from pgmpy_brain.data.codes import Codes, check_missing_codes, coded_cells
 from pgmpy_brain.data.columns import UNNAMED, check_frame, is_number
 from pgmpy_brain.data.conditions import column_of, condition
@@ -164,8 +165,8 @@ def choose_subjects(
         table, id_name = _from_frame(source, id_column)
         return _choose(table, None, id_name, conditions, missing, not_missing, variables, measured)
     try:
-        table, delimiter = read_file(Path(source), sheet, id_column)
-        return _choose(table, delimiter, id_column, conditions, missing, not_missing, variables, measured)
+        table, notation = read_file(Path(source), sheet, id_column)
+        return _choose(table, notation, id_column, conditions, missing, not_missing, variables, measured)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
 
@@ -189,7 +190,7 @@ def _from_frame(table: pd.DataFrame, id_column: str | int | None) -> tuple[pd.Da
 
 def _choose(
     table: pd.DataFrame,
-    delimiter: str | None,
+    notation: Notation | None,
     id_column: Hashable | None,
     conditions: list[str],
     missing: Codes,
@@ -204,12 +205,12 @@ def _choose(
     check_known([] if id_column is None else [id_column], table.columns)
     as_written = table.copy(deep=False)
     for name, column in table.items():
-        if delimiter and not is_number(column):
+        if notation and not is_number(column):
             as_written[name] = tidied(column)
     id_name = identifiers.named_id(as_written) if id_column is None else id_column
     if id_name == UNNAMED and "ID" not in table:
         as_written, id_name = as_written.rename(columns={UNNAMED: "ID"}), "ID"
-    table, n_errors, notes = _values(as_written, id_name, missing, delimiter)
+    table, n_errors, notes = _values(as_written, id_name, missing, notation)
 
     known = list(dict.fromkeys([*table.columns, *measured]))
     waiting = tuple(text for text in conditions if column_of(text, known) in known[table.shape[1] :])
@@ -218,6 +219,8 @@ def _choose(
     reasons = pd.Series(index=range(len(table)), dtype=object)
     for text in conditions:
         reasons = reasons if text in waiting else _after(text, table, reasons)
+    if notation and reasons.notna().any():  # A word in a row that is left out must not keep its column text.
+        table = _with_numbers_among(table, reasons.isna().to_numpy(), id_name, notation)
     chosen, used = table[reasons.isna().to_numpy()], [column_of(text, known) for text in variables]
 
     if id_name is None:
@@ -240,7 +243,7 @@ def _choose(
 
 
 def _values(
-    table: pd.DataFrame, id_name: Hashable, missing: Codes, delimiter: str | None
+    table: pd.DataFrame, id_name: Hashable, missing: Codes, notation: Notation | None
 ) -> tuple[pd.DataFrame, int, list[str]]:
     """Empty the cells that hold errors or codes, and parse the numbers. Give the count of errors, and notes."""
     texts = [name for name, column in table.items() if name != id_name and not is_number(column)]
@@ -253,10 +256,19 @@ def _values(
         if marked:
             count = sum(int(found.sum()) for found in marked.values())
             notes.append(f"{kind} were taken as missing: {count}, in {listing(marked)}.")
-    if delimiter is None:  # A DataFrame keeps its types, but for columns that only such cells had made text.
+    if notation is None:  # A DataFrame keeps its types, but for columns that only such cells had made text.
         texts = [name for name in texts if (name in errors or name in coded) and table[name].dtype != "category"]
         table = table.astype(dict.fromkeys(texts, "str"))
-    return with_numbers(table, texts, delimiter or ","), sum(int(found.sum()) for found in errors.values()), notes
+    return with_numbers(table, texts, notation or Notation()), sum(int(found.sum()) for found in errors.values()), notes
+
+
+def _with_numbers_among(table: pd.DataFrame, is_in: np.ndarray, id_name: Hashable, notation: Notation) -> pd.DataFrame:
+    texts = [name for name, column in table.items() if name != id_name and not is_number(column)]
+    parsed, table = with_numbers(table.loc[is_in, texts], texts, notation), table.copy(deep=False)
+    for name, column in parsed.items():
+        if is_number(column):
+            table[name] = column
+    return table
 
 
 def _after(text: str, rows: pd.DataFrame, reasons: pd.Series) -> pd.Series:

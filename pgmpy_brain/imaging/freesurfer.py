@@ -1,7 +1,6 @@
 """FreeSurfer's stats files and tables."""
 
 import codecs
-import re
 from os import PathLike
 from pathlib import Path
 
@@ -11,8 +10,6 @@ from pgmpy_brain.data.reading import read_table
 from pgmpy_brain.exceptions import InputError, listing
 from pgmpy_brain.imaging.anatomy import is_intracranial, is_structure
 from pgmpy_brain.imaging.cohorts import natural_order
-
-_TABLE_CORNER = re.compile(r"Measure:\w+|[lr]h\.[\w.]+\.\w+", re.IGNORECASE)
 
 
 def read_freesurfer(source: str | PathLike[str], parcellation: str = "aparc") -> pd.DataFrame:
@@ -43,9 +40,11 @@ def read_freesurfer(source: str | PathLike[str], parcellation: str = "aparc") ->
     path = Path(source)
     if not path.is_dir():
         if not is_stats_file(path):
-            table = read_table(path, id_column=0)
-            if is_structure(table.index.name) and not _TABLE_CORNER.fullmatch(str(table.index.name)):
-                raise InputError(f"{path} starts with the column {table.index.name!r}. Put the subject IDs first.")
+            table = read_table(path)
+            if table.index.name == "row":
+                if is_structure(first := table.columns[0]):
+                    raise InputError(f"{path} starts with the column {first!r}. Put the subject IDs first.")
+                table = read_table(path, first)
             return table.rename_axis("subject")
         subject, volumes = _read_stats(path)
         return pd.DataFrame([volumes], pd.Index([subject], name="subject"))
@@ -75,16 +74,6 @@ def is_stats_file(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return file.read(4).removeprefix(codecs.BOM_UTF8).startswith(b"#")
-
-
-def read_volume_table(path: Path, id_column: str | None = None, parcellation: str = "aparc") -> pd.DataFrame:
-    """Read FreeSurfer's output or any other table of volumes, with ``id_column`` as its IDs if it has that column."""
-    if path.is_dir() or is_stats_file(path):
-        return read_freesurfer(path, parcellation)
-    table = read_table(path)
-    if any(_TABLE_CORNER.fullmatch(str(name)) for name in [table.index.name, *table.columns[:1]]):
-        return read_freesurfer(path)
-    return read_table(path, id_column) if id_column in table.columns else table
 
 
 def _read_stats(path: Path) -> tuple[str, dict[str, float]]:

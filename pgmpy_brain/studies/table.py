@@ -8,6 +8,7 @@ import pandas as pd
 
 from pgmpy_brain.data.columns import Names, why_not_a_variable
 from pgmpy_brain.data.conditions import column_of, matching
+from pgmpy_brain.data.identifiers import may_name_an_id
 from pgmpy_brain.exceptions import InputError, collected_warnings, listing, warn
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.studies.cohort import load_atlas
@@ -98,6 +99,6 @@ def _likely_regions(table: pd.DataFrame, names: list[str], design: Design, accou
             account.columns_left_out.setdefault(reason or "used to choose subjects", []).append(name)
         else:
             kept.append(name)
-    if doubtful := [name for name in kept if _UNLIKE_A_REGION.fullmatch(str(name))]:
+    if doubtful := [name for name in kept if _UNLIKE_A_REGION.fullmatch(str(name)) or may_name_an_id(name)]:
         warn(f"Analysed as regions: {listing(doubtful)}. Adjust with --covariate, or choose regions with --regions.")
     return kept

@@ -58,6 +58,11 @@ def test_a_code_is_refused_until_it_is_called_real(name, extra):
     check_missing_codes(column(name, extra), not_missing=extra)
 
 
+def test_numbers_kept_as_text_are_checked_too():
+    with pytest.raises(InputError, match="has 999"):
+        check_missing_codes(column("age", [999]).astype(str))
+
+
 def test_calling_one_value_real_does_not_hide_another():
     with pytest.raises(InputError, match="has -9999"):
         check_missing_codes(column("percent", [-9999, 999]), not_missing=999)

@@ -86,6 +86,7 @@ def test_ids_that_lost_their_zeros_are_pointed_out(pattern):
         (["a", "b"], ["C:\\study\\a.nii", "C:\\study\\b.nii"]),
         (["a/mask", "b/mask"], ["data/a/mask.nii", "data/b/mask.nii"]),
         (["a.nii", "b.nii"], ["a", "b"]),
+        (["Jose\u0301_mask", "Ana_mask"], ["Jos\u00e9", "Ana"]),
         (["bwsrsub-1_lesion", "bwssub-2_lesion"], ["bwsrsub-1_lesion.nii.gz", "bwssub-2_lesion.nii.gz"]),
         (["bws1", "bwsr2", "bwsr12", "bws21"], ["1", "2", "12", "21"]),
         (["bwsM2001_T2", "bwsrM2002_T2", "bwsrM2003_T2"], ["2001", "2002", "2003"]),

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from pgmpy_brain import InputError, read_table
 from pgmpy_brain.data.columns import numbers
-from pgmpy_brain.data.conditions import condition, define, matching, where
+from pgmpy_brain.data.conditions import condition, define, matching
 from pgmpy_brain.data.writing import write_table
+from pgmpy_brain.imaging.freesurfer import read_freesurfer
 
 CLEAN = "ID,load,state,score\n004,0.5,none,3\n010,0.25,severe,n/a\n1,0,none,12\n"
 EXPECTED = pd.DataFrame(
@@ -58,6 +59,38 @@ def test_a_workbook_with_a_title(tmp_path):
     pd.testing.assert_frame_equal(read_table(tmp_path / "study.xlsx", sheet="old"), EXPECTED)
     with pytest.raises(InputError, match=r"no sheet 'olt'. Did you mean 'old'"):
         read_table(tmp_path / "study.xlsx", sheet="olt")
+
+
+def test_numbers_kept_as_text_in_a_workbook(tmp_path):
+    table = pd.DataFrame({"volume": ["23.528", "987"], "score": ["1,5", "\u22122"]})
+    table.to_excel(tmp_path / "study.xlsx", index=False)
+    assert read_table(tmp_path / "study.xlsx").to_numpy().tolist() == [[23528, 1.5], [987, -2]]
+    table.assign(volume=[23.528, 987]).to_excel(tmp_path / "study.xlsx", index=False)
+    assert read_table(tmp_path / "study.xlsx").to_numpy().tolist() == [[23.528, 1.5], [987, -2]]
+
+
+@pytest.mark.parametrize("delimiter", "\t;")
+def test_a_code_does_not_turn_decimals_into_thousands(tmp_path, delimiter):
+    table = read(tmp_path, "a,b\n1.234,0.5\nNT,2.5\n2.345,1\n".replace(",", delimiter), missing="NT")
+    assert table["a"].dropna().tolist() == [1.234, 2.345]
+
+
+def test_the_table_of_freesurfer_has_its_ids_under_a_fixed_header(tmp_path):
+    text = ",Measure:volume,Left-Amygdala\n1,020,1577.7\n2,004,1400.1\n"
+    assert read(tmp_path, text).index.tolist() == ["020", "004"]
+    for header in "Measure:volume", "who":
+        (tmp_path / "aseg.csv").write_text(text.replace("Measure:volume", header))
+        assert read_freesurfer(tmp_path / "aseg.csv").index.tolist() == ["020", "004"]
+
+
+def test_a_saved_series_and_a_table_that_was_saved_twice(tmp_path):
+    assert read(tmp_path, ",a\n101,3\n102,4\n")["a"].to_dict() == {"101": 3, "102": 4}
+    assert read(tmp_path, ",Unnamed: 0,ID,a\n0,0,x,3\n1,1,y,4\n")["a"].to_dict() == {"x": 3, "y": 4}
+
+
+def test_a_word_in_a_row_that_is_left_out_does_not_matter(tmp_path):
+    table = read(tmp_path, "ID;visit;score\n1;a;3,5\n1;b;NT\n2;a;5\n2;b;6\n", where="visit==a")
+    assert table["score"].to_dict() == {"1": 3.5, "2": 5}
 
 
 def test_a_design_file_of_mricron(tmp_path):
@@ -143,7 +176,7 @@ def test_names_survive_and_never_start_a_formula(tmp_path_factory, names):
 
 def test_conditions_keep_missing_values_missing():
     assert condition(EXPECTED, "score >= 10").tolist() == [False, pd.NA, True]
-    assert where(EXPECTED, ["state==none", "load<0.3"]).index.tolist() == ["1"]
+    assert condition(EXPECTED, "state==none").tolist() == [True, False, True]
     variable, source = define(EXPECTED, "Severe=score>=10")
     assert (variable.name, source, variable.dropna().tolist()) == ("Severe", "score", ["no", "yes"])
     assert define(EXPECTED, "Load=load")[0].tolist() == [0.5, 0.25, 0]

@@ -110,6 +110,8 @@ def test_freesurfer_files_as_an_editor_saves_them(tmp_path):
     (tmp_path / "aseg.STATS").write_text("# ColHeaders StructName Volume_mm3\nLeft-Amygdala 1500\n", "utf-8-sig")
     assert read_freesurfer(tmp_path / "aseg.STATS")["Left-Amygdala"].tolist() == [1500]
     (tmp_path / "moved.tsv").write_text("Left-Amygdala\tMeasure:volume\n1500\t004\n")
+    assert read_freesurfer(tmp_path / "moved.tsv")["Left-Amygdala"].to_dict() == {"004": 1500}
+    (tmp_path / "moved.tsv").write_text("Left-Amygdala\twho\n1500\t004\n")
     with pytest.raises(InputError, match="subject IDs first"):
         read_freesurfer(tmp_path / "moved.tsv")
 
