@@ -232,6 +232,7 @@ def _choose(
     ids = table.index
     if id_name is not None:
         ids = pd.Index(as_written[id_name].mask(error_cells(as_written[id_name])))
+        ids = ids.rename("ID") if id_name == UNNAMED and "ID" not in table else ids
         identifiers.check_ids(ids.to_series(table.index)[reasons.isna().to_numpy()])
     notes += identifiers.note_on_repeats(others, id_name is not None or bool(other_ids), used)
 
