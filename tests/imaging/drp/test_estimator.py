@@ -138,7 +138,9 @@ def test_files_are_joined_by_id_and_read_once(study, fitted, tmp_path, monkeypat
 
 def test_row_numbers_are_never_taken_for_ids(study, fitted):
     sliced = pd.Series(study.groups.to_numpy(), np.arange(18)[::-1] + 3)
-    pd.testing.assert_frame_equal(DRP().fit(study.maps, sliced).regions_, fitted.regions_)
+    with pytest.raises(InputError, match="subject IDs or row numbers"):
+        DRP().fit(study.maps, sliced)
+    pd.testing.assert_frame_equal(DRP().fit(study.maps, sliced.to_numpy()).regions_, fitted.regions_)
     by_number = dict(zip(sliced.index, study.maps.values(), strict=True))
     pd.testing.assert_frame_equal(DRP().fit(by_number, sliced.sort_index()).regions_, fitted.regions_)
 
