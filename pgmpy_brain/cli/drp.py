@@ -7,9 +7,9 @@ import click
 from pgmpy_brain.cli.options import (
     FILE,
     LEVEL,
-    MODEL_FILES,
     atlas_options,
     in_order_option,
+    model_files,
     out_option,
     run,
     run_options,
@@ -62,5 +62,5 @@ def drp(**options: Any) -> None:
     from pgmpy_brain import analyze_maps
 
     accuracy = "accuracy.tsv predictions.tsv" if options["accuracy"] else ""
-    own = MODEL_FILES if options["network"] else f"mask.nii.gz {accuracy}"
+    own = model_files(options) if options["network"] else f"mask.nii.gz {accuracy}"
     run(analyze_maps, options, ["regions.tsv means.tsv labels.nii.gz", own])

@@ -7,17 +7,17 @@ import click
 from pgmpy_brain.cli.options import (
     CACHE,
     FILE,
-    MODEL_FILES,
     atlas_options,
     design_options,
     measure_options,
+    model_files,
     model_options,
     out_option,
     registration_options,
     run,
 )
 
-LESION_FILES = [MODEL_FILES, "loads.tsv lesion_volumes.tsv states.tsv lesion_overlap.nii.gz"]
+LESION_FILES = "loads.tsv lesion_volumes.tsv states.tsv lesion_overlap.nii.gz"
 
 
 @click.command()
@@ -48,4 +48,4 @@ def lesions(**options: Any) -> None:
 
     if options["scans"]:
         options["cache"] = options["cache"] or options["out"] / CACHE
-    run(analyze_lesions, options, [*LESION_FILES, "registration.tsv" if options["scans"] else ""])
+    run(analyze_lesions, options, [model_files(options), LESION_FILES, "registration.tsv" if options["scans"] else ""])

@@ -1,5 +1,6 @@
 """Options that several commands share, and how a command runs."""
 
+import re
 from collections.abc import Callable, Iterable
 from os import PathLike
 from pathlib import Path
@@ -11,9 +12,7 @@ FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
 CACHE = "registered"
-# The names that a run may write, so that a folder which holds a user's file of that name is refused at once.
-COMMON_FILES = "report.html results.json study.json private_subjects.tsv"
-MODEL_FILES = "model.json inclusion.tsv effects.tsv edge_probabilities.tsv cross_prediction.tsv fit.tsv"
+_COMMON_FILES = "report.html results.json study.json saved_atlas.npz private_subjects.tsv private_warnings.tsv"
 
 
 def together(*options: Callable[..., Any]) -> Callable[..., Any]:
@@ -142,6 +141,18 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
+def model_files(options: dict[str, Any]) -> str:
+    """Name what a run with a model may write, so that a folder with a user's file of such a name is refused at once."""
+    names = "model.json network.json network.xmlbif edges.tsv inclusion.tsv effects.tsv edge_probabilities.tsv fit.tsv"
+    names += " cross_prediction.tsv stability.tsv stability_patterns.tsv stability_regions.tsv"
+    functions = [re.sub(r"[^\w-]+", "_", spec.partition("=")[0].strip()) for spec in options.get("functions", ())]
+    if options.get("covariates"):
+        names += " adjusted_and_unadjusted.tsv"
+    if functions[1:]:
+        names += " dissociation.tsv dissociation_regions.tsv dissociation_anova.tsv dissociation_rivals.tsv"
+    return " ".join([names, *(f"inclusion_{name}.nii.gz" for name in functions)])
+
+
 def run(analyze: Callable[..., Any], options: dict[str, Any], files: Iterable[str]) -> None:
     """Call a public function with a command's options, and save its result into --out, which is checked first."""
     from pgmpy_brain.results.folder import check_folder
@@ -149,7 +160,7 @@ def run(analyze: Callable[..., Any], options: dict[str, Any], files: Iterable[st
     out = options.pop("out")
     values = [item for value in options.values() for item in (value if isinstance(value, tuple) else [value])]
     inputs = {Path(value).resolve() for value in values if isinstance(value, PathLike)}
-    check_folder(out, " ".join([COMMON_FILES, *files]).split(), inputs)
+    check_folder(out, " ".join([_COMMON_FILES, *files]).split(), inputs)
     result = analyze(**given(options))
     result.save(out)
     click.echo(f"{result.summary()}\nResults are in {out}")

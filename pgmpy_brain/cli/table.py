@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from pgmpy_brain.cli.options import FILE, MODEL_FILES, atlas_options, design_options, model_options, out_option, run
+from pgmpy_brain.cli.options import FILE, atlas_options, design_options, model_files, model_options, out_option, run
 
 
 @click.command()
@@ -23,4 +23,4 @@ def table(**options: Any) -> None:
     """
     from pgmpy_brain import analyze_table
 
-    run(analyze_table, options, [MODEL_FILES])
+    run(analyze_table, options, [model_files(options)])

@@ -7,10 +7,10 @@ import click
 from pgmpy_brain.cli.options import (
     CACHE,
     FILE,
-    MODEL_FILES,
     atlas_options,
     design_options,
     measure_options,
+    model_files,
     model_options,
     out_option,
     registration_options,
@@ -53,5 +53,5 @@ def volumes(**options: Any) -> None:
     run(
         analyze_volumes,
         options,
-        [MODEL_FILES, "volumes.tsv states.tsv", "registration.tsv" if options["native"] else ""],
+        [model_files(options), "volumes.tsv states.tsv", "registration.tsv" if options["native"] else ""],
     )

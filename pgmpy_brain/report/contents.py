@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from pgmpy_brain import report
 from pgmpy_brain.discovery.leaf.result import BlanketPosterior
 from pgmpy_brain.estimator import BlanketEstimator
-from pgmpy_brain.report import brain, charts, network
+from pgmpy_brain.report import charts, network
 from pgmpy_brain.report.finding import levels, ranked
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, probability, rounded
@@ -30,7 +31,7 @@ def regions_section(
     if atlas is not None and any(model.markov_blankets_.values()):
         whose = "the MNI" if template is None else "the study's"
         caption = f"The regions reported, paler the less probable, on {whose} template. L is the subject's left."
-        figures.append((brain.plot_blankets(model, atlas, template), caption))
+        figures.append((report.plot_blankets(model, atlas, template), caption))
     caption = (
         "The probability that each of the leading regions belongs to a function's Markov blanket: the regions that, "
         "once known, leave the others with nothing to add. Those in colour are reported. A star marks a region in "
@@ -39,7 +40,7 @@ def regions_section(
     figures.append((charts.plot_inclusion(model), caption))
     if overlap is not None:
         caption = "Where the lesions are. The study can say nothing of tissue that few of them reach."
-        figures.append((brain.plot_overlap(overlap, template), caption))
+        figures.append((report.plot_overlap(overlap, template), caption))
     unguarded = (
         found.blanket and not found.covariates and found.overall is None for found in model.posteriors_.values()
     )

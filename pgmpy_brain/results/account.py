@@ -25,6 +25,7 @@ class Account:
     notes: list[str] = field(default_factory=list)  # sentences for the summary and the methods paragraph
     remarks: list[str] = field(default_factory=list)  # sentences for the summary alone, which may name subjects
     warnings: list[str] = field(default_factory=list)
+    compared: dict[Hashable, list[str]] = field(default_factory=dict)  # the states of text that defines a covariate
     names: set[str] = field(default_factory=set)  # of columns and regions, which a warning may quote
     private: set[str] = field(default_factory=set)  # subjects' IDs, and paths
     reworded: dict[str, str] = field(default_factory=dict)  # what to say for a condition that names a subject

@@ -41,8 +41,9 @@ def save(
         if study is not None:
             text = json.dumps({"format_version": FORMAT_VERSION, "study": dump(study)})
             (folder / STUDY_FILE).write_text(text + "\n", encoding="utf-8")
-        (folder / "results.json").write_text(results_json(findings, account), encoding="utf-8")
         _write_report(findings, account, folder)
+        names = sorted(["results.json", *(path.name for path in folder.iterdir())])
+        (folder / "results.json").write_text(results_json(findings, account, names), encoding="utf-8")
 
 
 def save_again(files: Mapping[str, bytes], out: str | PathLike[str], inputs: Collection[Path] = ()) -> None:

@@ -11,7 +11,6 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -23,16 +22,15 @@ _MOVES = "moves.json"
 _COPY_SECONDS = 1  # how much later than its manifest a file may be stamped when a folder is copied
 
 
-def check_folder(out: Path, patterns: Iterable[str], inputs: Collection[Path] = ()) -> None:
-    """Refuse, before any long work, a folder that cannot take files whose names match these patterns."""
+def check_folder(out: Path, names: Iterable[str], inputs: Collection[Path] = ()) -> None:
+    """Refuse, before any long work, a folder that cannot take files of these names."""
     with _named_errors(out):
         tempfile.TemporaryFile(dir=next(folder for folder in (out, *out.absolute().parents) if folder.exists())).close()
         if out.exists():
             _recover(out)
-            recorded, patterns = _recorded(out), [pattern.casefold() for pattern in patterns]
-            for path in sorted(out.iterdir()):
-                if any(fnmatchcase(path.name.casefold(), pattern) for pattern in patterns):
-                    _check_replaceable(path, recorded, inputs)
+            recorded = _recorded(out)
+            for path in filter(os.path.lexists, (out / name for name in names)):
+                _check_replaceable(path, recorded, inputs)
 
 
 @contextmanager
@@ -46,11 +44,16 @@ def staged(out: str | os.PathLike[str], inputs: Collection[Path] = (), keep_earl
 
 
 def read_folder(folder: Path) -> dict[str, bytes]:
-    """Give the content of the files that we wrote into a folder, or nothing if it has no manifest."""
+    """Give the content of the files that we wrote into a folder."""
     folder = folder.parent if folder.is_file() else folder
     try:
         _recover(folder)
-        return {name: (folder / name).read_bytes() for name in _recorded(folder) if _is_plain_file(folder / name)}
+        names = list(_recorded(folder))
+        with suppress(OSError, ValueError, LookupError, TypeError):  # A copy may have lost the hidden manifest.
+            names += json.loads((folder / "results.json").read_bytes())["files"]
+        return {
+            path.name: path.read_bytes() for path in sorted(folder.glob("*")) if path.name in names and path.is_file()
+        }
     except OSError as error:
         raise InputError(f"{error.filename or folder} cannot be read: {error.strerror}.") from None
 

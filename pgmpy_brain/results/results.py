@@ -27,13 +27,13 @@ _DIAGNOSTICS = (
 )
 
 
-def results_json(findings: Findings, account: Mapping[str, Any]) -> str:
+def results_json(findings: Findings, account: Mapping[str, Any], files: list[str]) -> str:
     """Give strict JSON, with the format version first. NaN and infinity become null."""
     content = {"format_version": FORMAT_VERSION, **({} if findings.model is None else _of_model(findings.model))}
     for part in findings.parts:
         content |= part.values
     versions = {"python": platform.python_version()} | {package: version(package) for package in _PACKAGES}
-    text = json.dumps(content | {"study": account, "versions": versions}, default=_encodable)
+    text = json.dumps(content | {"study": account, "files": files, "versions": versions}, default=_encodable)
     return json.dumps(json.loads(text, parse_constant=lambda _: None), indent=1, ensure_ascii=False) + "\n"
 
 

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
-from pgmpy_brain.data.columns import Names, as_names, check_spelling
+from pgmpy_brain.data.columns import Names, as_names, check_spelling, is_number
 from pgmpy_brain.data.conditions import column_of, define
+from pgmpy_brain.data.files import read_file
 from pgmpy_brain.data.subjects import Subjects, choose_subjects
 from pgmpy_brain.exceptions import InputError, check_known, listing
 from pgmpy_brain.results.account import Account
@@ -69,6 +71,20 @@ class Design:
         account.add_table(subjects.rows)
         return subjects
 
+    def restricted(self, source: Table) -> Self:
+        """Keep the options for reading that name one of this table's columns, or none."""
+        try:
+            table = source if isinstance(source, pd.DataFrame) else read_file(Path(source), self.sheet, None)[0]
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
+        names = [table.index.name, *table.columns]
+        return replace(
+            self,
+            id_column=self.id_column if self.id_column in names else None,
+            where=[text for text in self.where if column_of(text, names) in names],
+            missing=[code for code in self.missing if str(code).rpartition("=")[0].strip() in ("", *names)],
+        )
+
     def variables(self, table: pd.DataFrame, specs: Iterable[Any]) -> tuple[pd.DataFrame, list[Hashable]]:
         """Give the variables that these functions or covariates define, and the column that each came from."""
         table = table.copy(deep=False)
@@ -122,6 +138,10 @@ def chosen(subjects: Subjects, design: Design, account: Account) -> tuple[pd.Dat
         hide_subjects(subjects.rows, text, account)
     account.leave_out(subjects.left_out)
     account.notes += subjects.notes
+    for spec in design.others:
+        column = subjects.rows.get(column_of(spec, subjects.rows.columns))
+        if column is not None and "==" in str(spec).replace("!=", "==") and not is_number(column):
+            account.compared[column.name] = column.dropna().astype(str).unique().tolist()
     return _variables_of(subjects.table, design, account)
 
 

@@ -112,7 +112,8 @@ def analyze_lesions(
         if scans is not None:
             from pgmpy_brain.studies.native import native_lesions
 
-            scanned = joined_images(listed_images(scans, account), subjects, in_order, Account())[0]
+            scanned, with_scans = replace(subjects, unmatched={}).join(listed_images(scans, account), in_order=in_order)
+            account.leave_out({f"a scan with {reason}": names for reason, names in with_scans.unmatched.items()})
             account.add_inputs(scanned.values())
             seed = parameters.get("seed", 0)
             native = native_lesions(scanned, images, cache=folder, template=template, seed=seed, n_jobs=n_jobs)

@@ -7,41 +7,44 @@ from typing import Any
 import pandas as pd
 
 from pgmpy_brain.data.columns import is_number
+from pgmpy_brain.data.subjects import choose_subjects
 from pgmpy_brain.estimator import BlanketEstimator
-from pgmpy_brain.exceptions import InputError, listing, warn
+from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging.images import Source
 from pgmpy_brain.imaging.lesions import measure_lesions
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.studies.cohort import cache_folder, joined_images, listed_images
 from pgmpy_brain.studies.cuboids import new_means
-from pgmpy_brain.studies.design import Design, Table, with_placeholders
+from pgmpy_brain.studies.design import Design, Table
 from pgmpy_brain.studies.study import VOLUME, Preparation
-from pgmpy_brain.studies.volume_files import as_tables, from_images, from_tables
+from pgmpy_brain.studies.volume_files import as_tables, from_images, from_tables, is_freesurfer
 from pgmpy_brain.studies.volume_steps import corrected, summed
 
 
-def new_table(
-    model: BlanketEstimator,
+def read_new(
     preparation: Preparation,
     inputs: Any,
     behavior: Table | None,
+    reading: Design,
     in_order: bool,
     scans: Any,
     registration: dict[str, Any],
-) -> pd.DataFrame:
-    """Give the regions, covariates and overall damage of new subjects."""
-    design, steps, account = preparation.design, preparation.steps, Account()
-    reading = replace(design, functions=(), where=())
-    if tables := as_tables(inputs):
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give new subjects' measures, and those beside their other columns. ``reading`` has the options for tables."""
+    steps, account, tables = preparation.steps, Account(), as_tables(inputs)
+    main = behavior if behavior is not None else next((own for own in tables if not is_freesurfer(own)), None)
+    if main is not None:
+        earlier = replace(preparation.design, sheet=reading.sheet).restricted(main)
+        codes = {name: [*getattr(earlier, name), *getattr(reading, name)] for name in ("missing", "not_missing")}
+        reading = replace(earlier, functions=(), where=(), id_column=reading.id_column or earlier.id_column, **codes)
+    if tables:
         subjects, measures = from_tables(tables, behavior, reading, steps.get("parcellation", "aparc"), account)
     else:
         images = listed_images(inputs, account, preparation.atlas)
         if behavior is None:
-            subjects = Design(()).read(pd.DataFrame(index=pd.Index(list(images), name="subject")), account)
+            subjects = choose_subjects(pd.DataFrame({"subject": list(images)}), id_column="subject")
         else:
             images, subjects = joined_images(images, reading.read(behavior, account), in_order, account)
-        if preparation.kind == "lesions":  # A missing covariate shows before any image is read.
-            _variables(with_placeholders(subjects.table, [VOLUME]), preparation)
         if scans is not None:
             scans = subjects.join(listed_images(scans, account), in_order=in_order)[0]
         measures = _measured(images, scans, preparation, account, registration)
@@ -51,7 +54,18 @@ def new_table(
     for reason, unmatched in subjects.unmatched.items():
         warn(f"No prediction for {listing(unmatched)}: {reason}.")
     table = subjects.table.loc[list(measures.index)]
-    measures = measures.set_axis(table.index)
+    return measures.set_axis(table.index), table
+
+
+def model_table(
+    model: BlanketEstimator,
+    preparation: Preparation,
+    measures: pd.DataFrame,
+    table: pd.DataFrame,
+    compared: Mapping[Hashable, list[str]],
+) -> pd.DataFrame:
+    """Give the model's regions, covariates and overall damage. ``compared`` has the study's states of text columns."""
+    steps = preparation.steps
     if preparation.kind == "volumes":
         measures = corrected(summed(measures, steps["groups"]), table, steps["correction"])
     if preparation.states is not None:
@@ -61,13 +75,17 @@ def new_table(
         known = model.table_[name]
         if not is_number(known) and is_number(column) and not column.dropna().isin(known.astype(object)).all():
             raise InputError(f"The model took {name!r} as the states {listing(known.dropna().unique())}. Give those.")
-    return pd.concat([regions, _variables(table, preparation)], axis=1)
+    return pd.concat([regions, _variables(table, preparation.design, compared)], axis=1)
 
 
-def _variables(table: pd.DataFrame, preparation: Preparation) -> pd.DataFrame:
-    design = preparation.design
+def _variables(table: pd.DataFrame, design: Design, compared: Mapping[Hashable, list[str]]) -> pd.DataFrame:
+    # A condition such as sex==M is judged among the study's states, of which a few new subjects may lack some.
+    known = {name: pd.Series(states) for name, states in compared.items() if name in table}
+    for name, states in known.items():
+        check_known(table[name].dropna().astype(str), states, f"value of {name!r} in the study named")
+    padded = pd.concat([table, pd.DataFrame(known)]) if known else table
     try:
-        return design.variables(table, design.others)[0]
+        return design.variables(padded, design.others)[0].iloc[: len(table)].set_axis(table.index)
     except InputError as error:
         raise InputError(f"The model needs {listing(design.others)}, which --behavior can give. {error}") from None
 

@@ -1,7 +1,7 @@
 """A study's result as users meet it: what was found, its folder, and predictions for new subjects."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from pgmpy_brain.results.findings import Findings
 from pgmpy_brain.results.folder import read_folder
 from pgmpy_brain.results.saved_model import FILE_NAME
 from pgmpy_brain.studies.design import Design, Table
-from pgmpy_brain.studies.prediction import new_table
+from pgmpy_brain.studies.prediction import model_table, read_new
 from pgmpy_brain.studies.saved_study import plain_study, restored_study
 from pgmpy_brain.studies.study import Preparation
 
@@ -124,18 +124,12 @@ class Result(Findings):
             raise InputError("These results have no model to predict with. For maps, analyse them with --network.")
         # A model that was saved alone takes its own columns.
         preparation = self.preparation or Preparation("table", Design([], as_names(self.model.covariates)))
-        design = preparation.design
-        design = replace(
-            design,
-            id_column=id_column,
-            sheet=sheet,
-            missing=[*as_names(missing), *(code for code in design.missing if "=" not in str(code))],
-            not_missing=[*design.not_missing, *as_names(not_missing)],
+        reading = Design(
+            (), missing=as_names(missing), not_missing=as_names(not_missing), id_column=id_column, sheet=sheet
         )
         registration = {"template": self.template, "seed": self.model.seed, "cache": cache, "n_jobs": n_jobs}
-        table = new_table(
-            self.model, replace(preparation, design=design), inputs, behavior, in_order, scans, registration
-        )
+        measures, table = read_new(preparation, inputs, behavior, reading, in_order, scans, registration)
+        table = model_table(self.model, preparation, measures, table, self.account.compared)
         return self.model.predict(table)
 
 

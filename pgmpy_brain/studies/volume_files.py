@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING, Any, TypeIs
 
 import pandas as pd
 
-from pgmpy_brain.data.conditions import column_of
-from pgmpy_brain.data.files import read_file
 from pgmpy_brain.data.subjects import Subjects
 from pgmpy_brain.exceptions import InputError, listing
 from pgmpy_brain.imaging.atlas import Atlas
@@ -42,14 +40,14 @@ def from_tables(
 ) -> tuple[Subjects, pd.DataFrame]:
     """Read tables of measures as one, beside any table of behaviours. Both are then keyed by the subjects' IDs."""
     account.add_inputs(sources)
-    tables = [read_freesurfer(source, parcellation) if _is_freesurfer(source) else source for source in sources]
+    tables = [read_freesurfer(source, parcellation) if is_freesurfer(source) else source for source in sources]
     if behavior is None and not tables[1:]:
         subjects = design.read(tables[0], account)
         return subjects, subjects.table
     measures = _as_one([_read_part(table, design, account) for table in tables])
     if any(map(_is_workbook, tables)) and not _is_workbook(behavior):
         design = replace(design, sheet=None)
-    own = _restricted(design, source := measures if behavior is None else behavior)
+    own = design.restricted(source := measures if behavior is None else behavior)
     subjects = own.read(source, account)
     if behavior is not None:
         rows, subjects = subjects.join({subject: subject for subject in measures.index}, absent=NO_VOLUMES)
@@ -58,7 +56,7 @@ def from_tables(
     return replace(subjects, waiting=waiting).with_measures(measures), measures
 
 
-def _is_freesurfer(source: Any) -> TypeIs[str | PathLike[str]]:
+def is_freesurfer(source: Any) -> TypeIs[str | PathLike[str]]:
     return not isinstance(source, pd.DataFrame) and (Path(source).is_dir() or is_stats_file(Path(source)))
 
 
@@ -66,23 +64,8 @@ def _is_workbook(source: Table | None) -> bool:
     return isinstance(source, str | PathLike) and Path(source).suffix.lower() in (".xlsx", ".xlsm")
 
 
-def _restricted(design: Design, source: Table) -> Design:
-    """Keep the options that name this table's columns, or no column."""
-    try:
-        table = source if isinstance(source, pd.DataFrame) else read_file(Path(source), design.sheet, None)[0]
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from None
-    names = [table.index.name, *table.columns]
-    return replace(
-        design,
-        id_column=design.id_column if design.id_column in names else None,
-        where=[text for text in design.where if column_of(text, names) in names],
-        missing=[code for code in design.missing if str(code).rpartition("=")[0].strip() in ("", *names)],
-    )
-
-
 def _read_part(source: Table, design: Design, account: Account) -> pd.DataFrame:
-    own = _restricted(replace(design, sheet=design.sheet if _is_workbook(source) else None), source)
+    own = replace(design, sheet=design.sheet if _is_workbook(source) else None).restricted(source)
     try:
         subjects = replace(own, where=()).read(source, account)
     except InputError:  # It may have several rows for a subject, of which the conditions pick one.

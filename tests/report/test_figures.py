@@ -25,6 +25,22 @@ def cubes(*centres):
     return nib.Nifti1Image(values, affine)
 
 
+def painted(figure):
+    """Give each slice that has something drawn on the template, with the middle of that in mm."""
+    found = []
+    for axes in figure.axes:
+        for image in axes.images[1:]:
+            shown, (left, right, bottom, top) = ~np.ma.getmaskarray(image.get_array()), image.get_extent()
+            if shown.any():
+                row, column = (np.argwhere(shown).mean(axis=0) + 0.5) / shown.shape
+                found.append((axes, left + column * (right - left), top + row * (bottom - top)))
+    return found
+
+
+def marks(figure):
+    return {text.get_text() for axes in figure.axes for text in axes.texts if "=" not in text.get_text()} - {*"LR"}
+
+
 def test_the_bars_are_the_inclusion_probabilities(model):
     figure = report.plot_inclusion(model)
     assert isinstance(figure, mpl.figure.Figure) and figure._repr_png_().startswith(b"\x89PNG")
@@ -62,30 +78,26 @@ def test_a_large_network_shows_the_blankets_and_no_label_touches_another():
 
 @pytest.mark.parametrize("storage", [[[0, 1], [1, 1], [2, 1]], [[0, -1], [1, 1], [2, 1]], [[2, -1], [0, -1], [1, 1]]])
 @pytest.mark.parametrize("plot", [report.plot_cuboids, report.plot_overlap])
-def test_a_left_frontal_region_is_drawn_under_l_and_a_however_it_is_stored(plot, storage):
+def test_a_left_frontal_region_is_drawn_at_its_place_under_l_however_it_is_stored(plot, storage):
     figure = plot(cubes((-40, 32, 12)).as_reoriented(np.array(storage)))
-    letters = [text for text in figure.texts if text.get_text() in ("L", "R", "P", "A")]
-    seen = set()
-    for place, axes in enumerate(figure.axes[:5]):
-        image = axes.images[1]
-        rows, columns = np.nonzero(image.to_rgba(image.get_array())[..., 3])
-        if len(columns):
-            x = axes.transData.transform((image.get_extent()[0] + columns.mean(), rows.mean()))[0]
-            nearest = min(letters[2 * place : 2 * place + 2], key=lambda text: abs(text.get_window_extent().x0 - x))
-            seen.add(nearest.get_text())
-    assert seen == {"L", "A"}
+    axes, x, y = painted(figure)[0]
+    assert (x, y) == pytest.approx((-40, 32), abs=3)
+    figure.draw_without_rendering()
+    letters = [text for text in axes.texts if text.get_text() in "LR"]
+    nearest = min(letters, key=lambda text: abs(text.get_window_extent().x0 - axes.transData.transform((x, y))[0]))
+    assert nearest.get_text() == "L"
 
 
 def test_slices_pass_through_scattered_regions():
     figure = report.plot_cuboids(cubes((-40, 32, 12), (40, -60, 44), (20, -8, -20), (-24, -88, 0), (8, 12, 60)))
-    assert {text.get_text() for axes in figure.axes for text in axes.texts} == {*"12345"}
+    assert marks(figure) == {*"12345"}
 
 
 def test_each_function_gets_its_own_region_on_the_template(model):
     figure = report.plot_blankets(model, Atlas.load(cubes((-40, 32, 12), (40, -60, 44)), {1: "R5", 2: "R6"}))
-    sagittal = [text.get_text() for text in figure.texts if text.get_text().startswith("x =")]
-    assert [text.split()[-1] for text in sagittal] == ["(left)", "(right)"]
-    assert {text.get_text() for axes in figure.axes for text in axes.texts} == {"a"}
+    sides = [x > 0 for _, x, _ in painted(figure)]
+    assert sides == sorted(sides) and set(sides) == {False, True}
+    assert marks(figure) == {"a"}
     assert any(text.get_text().startswith("a: R6") for text in figure.texts)
 
 
@@ -93,7 +105,7 @@ def test_each_function_gets_its_own_region_on_the_template(model):
 def test_an_empty_image_gives_the_bare_template(plot):
     figure = plot(cubes())
     figure.savefig(io.BytesIO(), format="svg")
-    assert not any(axes.images[1].to_rgba(axes.images[1].get_array())[..., 3].any() for axes in figure.axes[:5])
+    assert not painted(figure)
 
 
 def test_what_cannot_be_drawn_is_refused_and_matplotlib_is_left_as_it_was(model):
@@ -115,7 +127,7 @@ def test_what_cannot_be_drawn_is_refused_and_matplotlib_is_left_as_it_was(model)
     assert (mpl.rcParams["font.size"], mpl.rcParams["axes.spines.top"]) == before
 
 
-def test_another_template_gives_the_background_the_view_and_the_midline(model, tmp_path):
+def test_another_template_gives_the_background_and_the_view(model, tmp_path):
     """This brain lies wholly outside MNI space, and at positive x."""
     affine = nib.affines.from_matvec(4 * np.eye(3), [200, 200, 200])
     brain, labels = np.zeros((2, 30, 40, 30), np.uint8)
@@ -124,11 +136,9 @@ def test_another_template_gives_the_background_the_view_and_the_midline(model, t
     image = nib.Nifti1Image(labels, affine)
     atlas = Atlas.load(image, {1: "R5", 2: "R6"})
     blankets = report.plot_blankets(model, atlas, template)
-    assert [text.get_text().split()[-1] for text in blankets.texts if "x =" in text.get_text()] == ["(left)", "(right)"]
     for figure in (blankets, report.plot_cuboids(image, template), report.plot_overlap(image, template)):
-        anatomy, marks = (drawn.get_array() for drawn in figure.axes[4].images)
-        assert set(anatomy.compressed()) == {1} and anatomy.count() == 36 * 4 * 26 * 4
-        assert np.count_nonzero(figure.axes[4].images[1].to_rgba(marks)[..., 3]) == 16 * 16
+        assert painted(figure) and all(200 < x < 320 for _, x, _ in painted(figure))
+        assert all(190 < axes.images[0].get_extent()[0] < 210 for axes in figure.axes if axes.images)
     report.write_report(tmp_path, model, {}, atlas=atlas, overlap=image, template=template)
     assert "MNI" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="no template"):
