@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pgmpy_brain import report
 from pgmpy_brain.discovery.leaf.result import BlanketPosterior
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.report import charts, network
@@ -27,11 +26,13 @@ def regions_section(
     model: BlanketEstimator, atlas: Atlas | None, overlap: Nifti1Image | None, template: Source | None
 ) -> Section:
     """Show where the blankets are, and how probable each region is."""
+    if atlas is not None or overlap is not None:
+        from pgmpy_brain.report import brain  # nilearn's plotting is slow to import, and a table needs none.
     figures = []
     if atlas is not None and any(model.markov_blankets_.values()):
         whose = "the MNI" if template is None else "the study's"
         caption = f"The regions reported, paler the less probable, on {whose} template. L is the subject's left."
-        figures.append((report.plot_blankets(model, atlas, template), caption))
+        figures.append((brain.plot_blankets(model, atlas, template), caption))
     caption = (
         "The probability that each of the leading regions belongs to a function's Markov blanket: the regions that, "
         "once known, leave the others with nothing to add. Those in colour are reported. A star marks a region in "
@@ -40,7 +41,7 @@ def regions_section(
     figures.append((charts.plot_inclusion(model), caption))
     if overlap is not None:
         caption = "Where the lesions are. The study can say nothing of tissue that few of them reach."
-        figures.append((report.plot_overlap(overlap, template), caption))
+        figures.append((brain.plot_overlap(overlap, template), caption))
     unguarded = (
         found.blanket and not found.covariates and found.overall is None for found in model.posteriors_.values()
     )

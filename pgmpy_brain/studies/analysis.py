@@ -23,9 +23,7 @@ def check_parameters(parameters: Mapping[str, Any]) -> None:
 
 def fit(study: Study, parameters: Mapping[str, Any]) -> BrainBehaviorModel:
     """Fit the model with these parameters."""
-    known = BrainBehaviorModel().get_params()
-    given = {name: value for name, value in (study.roles() | dict(parameters)).items() if name in known}
-    return BrainBehaviorModel(**given).fit(study.table())
+    return BrainBehaviorModel(**study.roles() | dict(parameters)).fit(study.table())
 
 
 def analyse(study: Study, parameters: Mapping[str, Any]) -> Result:
@@ -50,7 +48,7 @@ def analyse(study: Study, parameters: Mapping[str, Any]) -> Result:
 
 def _inclusion_maps(model: BrainBehaviorModel, atlas: Atlas) -> Part:
     """Paint each function's inclusion. A region that was not tested is NaN, since 0 would say that it is unrelated."""
-    images = {}
+    images: dict[str, Any] = {}
     for number, (function, inclusion) in enumerate(model.inclusion_.items(), 1):
         name = "inclusion_" + re.sub(r"[^\w-]+", "_", str(function))[:_MAX_NAME]
         while name.casefold() in map(str.casefold, images):  # Some file systems ignore case.

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import pandas as pd
 
 from pgmpy_brain.checks.resampling import refit_nanoseconds
+from pgmpy_brain.data.columns import as_names
 from pgmpy_brain.exceptions import InputError, ParentCapWarning, collected_warnings
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.report import checks
@@ -20,7 +21,7 @@ _N_FOLDS, _N_RESAMPLES = 10, (1000, 200)
 
 
 def run_checks(study: Study, model: BrainBehaviorModel) -> list[Part]:
-    """Compare with no adjustment, pair the functions, cross-validate and bootstrap. Say what was not run, and why."""
+    """Compare with no adjustment, pair the functions, check the fit, cross-validate and bootstrap."""
     planned: dict[str, Callable[[], Part]] = {}
     slow, refit = [], refit_nanoseconds(model)
     if model.covariates:
@@ -29,6 +30,7 @@ def run_checks(study: Study, model: BrainBehaviorModel) -> list[Part]:
         slow.append("model.dissociation(first, second)")
     elif len(model.posteriors_) > 1:
         planned["Dissociation"] = lambda: _dissociation(study, model)
+    planned["The model's fit"] = lambda: _fit(model)
     planned["Cross-prediction"] = lambda: _prediction(study, model)
     if any(model.markov_blankets_.values()):
         if affordable := [count for count in _N_RESAMPLES if count * refit <= _BUDGET_NANOSECONDS]:
@@ -56,7 +58,7 @@ def _adjustment(model: BrainBehaviorModel) -> Part:
     with collected_warnings() as caught:  # Shown bare, they would seem to be about the adjusted fit.
         comparison = model.compare_adjustment()
     said = [str(warning) for warning in caught if not isinstance(warning, ParentCapWarning)]
-    section = checks.adjustment_section(comparison, list(model.covariates), said)
+    section = checks.adjustment_section(comparison, [*as_names(model.covariates)], said)
     return Part(tables={"adjusted_and_unadjusted": comparison}, sections=[section])
 
 
@@ -74,6 +76,11 @@ def _dissociation(study: Study, model: BrainBehaviorModel) -> Part:
         if by_pair := {answer.functions: table for answer, table in zip(answers, own, strict=True) if len(table)}:
             tables[name] = pd.concat(by_pair, names=pairs).reset_index(pairs).reset_index(drop=True)
     return Part(tables=tables, sections=[checks.dissociation_section(answers)])
+
+
+def _fit(model: BrainBehaviorModel) -> Part:
+    table = model.check_fit()
+    return Part(tables={"fit": table}, sections=[checks.fit_section(table)])
 
 
 def _prediction(study: Study, model: BrainBehaviorModel) -> Part:

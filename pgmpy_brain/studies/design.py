@@ -18,6 +18,7 @@ from pgmpy_brain.results.account import Account
 
 type Table = str | PathLike[str] | pd.DataFrame
 type Order = Mapping[Hashable, Sequence[Any]] | str | Iterable[str]
+_MOST_GROUPS = 12  # A column with more values than this may tell subjects or families apart.
 _CATEGORICAL = re.compile(r"(?P<name>[^<>!=]+=)?\s*C\((?P<column>.+)\)")
 
 
@@ -182,8 +183,8 @@ def hide_subjects(table: pd.DataFrame, condition: str, account: Account) -> None
     """Have results withhold the value of a condition that picks subjects by their ID, or by a column as telling."""
     name = column_of(condition, table.columns)
     column = table[name].dropna() if name in table.columns else None
-    compares_text = column is not None and not pd.api.types.is_numeric_dtype(column)
-    if column is None or (2 * column.nunique() > len(column) and (compares_text or re.search("[=!]=", condition))):
+    singles_out = column is not None and (not is_number(column) or bool(re.search("[=!]=", condition)))
+    if column is None or (singles_out and column.nunique() > min(_MOST_GROUPS, len(column) / 2)):
         account.reworded[condition] = f"a condition on {name}"
 
 

@@ -89,7 +89,7 @@ def analyze_maps(
     """
     design = Design.of(functions, covariates, where, order, id_column, sheet, missing, not_missing)
     given = {"damage": damage, "region_graph": region_graph}
-    for_model = {name: value for name, value in given.items() if value is not None}
+    for_model: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if (folds or accuracy_permutations) and (network or not accuracy):
         raise InputError("--folds and --accuracy-permutations go with neither --network nor --no-accuracy.")
     if for_model and not network:

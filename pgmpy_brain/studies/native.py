@@ -23,7 +23,7 @@ from pgmpy_brain.imaging.registration.template import Template
 from pgmpy_brain.imaging.volumes import regional_volumes
 from pgmpy_brain.parallel import progress
 from pgmpy_brain.report.sections import Section
-from pgmpy_brain.report.style import INK, PALETTE, WIDTH, Figure, label, styled
+from pgmpy_brain.report.style import INK, PALETTE, WIDTH, Figure, styled
 
 NO_SCAN, FAILED = "no scan", "the scan could not be read or registered"
 _WHOLE_BRAIN = 0.97  # The coverage that volumes need: tissue out of view would pass for atrophy.
@@ -172,6 +172,11 @@ def _kept(scan: NormalizedScan, tissue: str | None, cache: Path) -> Path:
 
 
 def _section(quality: pd.DataFrame, overlays: Mapping[Hashable, np.ndarray]) -> Section:
+    """People pass a report on, so a scan goes by its row in ``quality``, and an error, which names files, is cut."""
+    rows = {subject: row for row, subject in enumerate(quality.index, 1)}
+    overlays = {rows[subject]: picture for subject, picture in overlays.items()}
+    quality = quality.set_axis(pd.RangeIndex(1, len(rows) + 1, name="scan"))
+    quality["problem"] = quality["problem"].where(quality.index.isin(list(overlays)), FAILED)
     ranked = quality.sort_values("score", kind="stable").sort_values("problem", key=pd.isna, kind="stable")
     shown, per_sheet = ranked[ranked.index.isin(list(overlays))], math.prod(_SHEET)
     caption = "Registered scans under the template's outline (orange), with any lesion in blue. Left is on the left."
@@ -180,7 +185,7 @@ def _section(quality: pd.DataFrame, overlays: Mapping[Hashable, np.ndarray]) -> 
         f"{quality['problem'].isna().sum()} of {len(quality)} scans passed. The score is how well a scan's "
         "edges line up with the template's in the worst eighth of the brain, from 0 (chance) to 1; below "
         f"{LOWEST_SCORE} a subject is left out. It catches gross failures only, so look at the overlays too. Those "
-        "left out come first, and then the lowest scores."
+        "left out come first, and then the lowest scores. Scans are numbered by their rows in registration.tsv."
     )
     return Section(
         "Registration",
@@ -194,10 +199,10 @@ def _section(quality: pd.DataFrame, overlays: Mapping[Hashable, np.ndarray]) -> 
 def _sheet(quality: pd.DataFrame, overlays: Mapping[Hashable, np.ndarray]) -> Figure:
     n_rows = math.ceil(len(quality) / _SHEET[1])
     figure = Figure(figsize=(WIDTH, 1.3 * n_rows), layout="constrained")
-    for position, (subject, row) in enumerate(quality.iterrows(), start=1):
+    for position, (scan, row) in enumerate(quality.iterrows(), start=1):
         axes, failed = figure.add_subplot(n_rows, _SHEET[1], position), pd.notna(row["problem"])
-        axes.imshow(overlays[subject], interpolation="none")
-        title = f"{label(subject, 22)}: {row['score']:.2f}{', left out' if failed else ''}"
+        axes.imshow(overlays[scan], interpolation="none")
+        title = f"Scan {scan}: {row['score']:.2f}{', left out' if failed else ''}"
         axes.set_title(title, color=PALETTE[1] if failed else INK, fontsize=8)
         axes.set_axis_off()
     return figure

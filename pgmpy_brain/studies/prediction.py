@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pgmpy_brain.data.columns import is_number
+from pgmpy_brain.data.conditions import column_of
 from pgmpy_brain.data.subjects import choose_subjects
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
@@ -35,7 +36,7 @@ def read_new(
     main = behavior if behavior is not None else next((own for own in tables if not is_freesurfer(own)), None)
     if main is not None:
         earlier = replace(preparation.design, sheet=reading.sheet).restricted(main)
-        codes = {name: [*getattr(earlier, name), *getattr(reading, name)] for name in ("missing", "not_missing")}
+        codes: Any = {name: [*getattr(earlier, name), *getattr(reading, name)] for name in ("missing", "not_missing")}
         reading = replace(earlier, functions=(), where=(), id_column=reading.id_column or earlier.id_column, **codes)
     if tables:
         subjects, measures = from_tables(tables, behavior, reading, steps.get("parcellation", "aparc"), account)
@@ -83,6 +84,8 @@ def _variables(table: pd.DataFrame, design: Design, compared: Mapping[Hashable, 
     known = {name: pd.Series(states) for name, states in compared.items() if name in table}
     for name, states in known.items():
         check_known(table[name].dropna().astype(str), states, f"value of {name!r} in the study named")
+    if column_of(design.overall, table.columns) not in table:  # The model asks for it if it matters.
+        design = replace(design, overall=None)
     padded = pd.concat([table, pd.DataFrame(known)]) if known else table
     try:
         return design.variables(padded, design.others)[0].iloc[: len(table)].set_axis(table.index)
@@ -110,6 +113,7 @@ def _measured(
         if scans is not None:
             from pgmpy_brain.studies.native import native_lesions
 
-            images = native_lesions(scans, images, **options | {"cache": cache}).images
+            options = options | {"cache": cache}
+            images = native_lesions(scans, images, **options).images
         lesions = measure_lesions(images, atlas, options["n_jobs"])
     return lesions.loads.assign(**{} if steps["own_volume"] else {VOLUME: lesions.volumes})

@@ -111,7 +111,7 @@ class Result(Findings):
         -------
         pandas.DataFrame
             One row a subject. A function ``f`` has the columns ``f``, and ``f_low`` and ``f_high`` for its 95%
-            interval; a yes/no one has ``f_probability`` too.
+            interval; a yes/no one has ``f_probability`` too, and the interval is for that.
 
         Examples
         --------
@@ -130,7 +130,7 @@ class Result(Findings):
         registration = {"template": self.template, "seed": self.model.seed, "cache": cache, "n_jobs": n_jobs}
         measures, table = read_new(preparation, inputs, behavior, reading, in_order, scans, registration)
         table = model_table(self.model, preparation, measures, table, self.account.compared)
-        return self.model.predict(table)
+        return self.model.predict(table, intervals=True)
 
 
 def load(folder: str | PathLike[str]) -> Result:

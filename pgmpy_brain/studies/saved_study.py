@@ -79,9 +79,9 @@ def restored_study(folder: Path, files: Mapping[str, bytes]) -> dict[str, Any]:
 
 
 def _preparation(saved: dict[str, Any], atlas: Atlas | None) -> Preparation:
-    states = saved["states"] and RegionStates()
-    if states:
-        vars(states).update(saved["states"])
+    states = RegionStates() if saved["states"] else None
+    if states is not None:
+        states.__dict__.update(saved["states"])
     return Preparation(saved["kind"], Design(**saved["design"]), saved["steps"], atlas, states)
 
 

@@ -57,6 +57,7 @@ def from_tables(
 
 
 def is_freesurfer(source: Any) -> TypeIs[str | PathLike[str]]:
+    """Tell FreeSurfer's folders and stats files from tables."""
     return not isinstance(source, pd.DataFrame) and (Path(source).is_dir() or is_stats_file(Path(source)))
 
 

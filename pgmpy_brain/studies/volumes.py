@@ -203,7 +203,7 @@ def _icv_column(table: pd.DataFrame, given: str | None, adjusted: set[Hashable])
 
 
 def _regions(
-    measures: pd.DataFrame, design: Design, sum_sides: bool, choosers: set[str], measured: bool, account: Account
+    measures: pd.DataFrame, design: Design, sum_sides: bool, choosers: set[Hashable], measured: bool, account: Account
 ) -> dict[Hashable, list[Hashable]]:
     """Choose the regions, and give the one or two columns that make up each."""
     groups = pair_sides(measures.columns) if sum_sides else {name: [name] for name in measures.columns}

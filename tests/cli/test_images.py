@@ -102,7 +102,7 @@ def test_lesions(cohort, tmp_path, options, score):
     assert np.allclose(loads, cohort.counts / 100)
     assert np.array_equal(states == "lesioned", cohort.counts >= (50 if options else 30))
     inclusion = read_table(tmp_path / "inclusion.tsv", 0)["Poor"]
-    assert inclusion.isna().tolist() == [False, False, False, True]
+    assert inclusion.isna().tolist() == [False, False, False, bool(options)]  # Only as a state is Pons constant.
     painted = nib.load(tmp_path / "inclusion_Poor.nii.gz").get_fdata()[:, 0, 0]
     np.testing.assert_allclose(painted, inclusion, atol=1e-6)
 
@@ -231,7 +231,7 @@ def test_freesurfer_tables_are_joined_by_id(sheet, planned, tmp_path):
     [
         ("failed", [], "sub-3 is 'failed'"),
         (-999, [], "give --missing -999"),
-        (-1, [], "sub-3 has a negative 'Brain-Stem'"),
+        (-0.37, [], "sub-3 has a negative 'Brain-Stem'"),
         (1, ["--regions", "Left-Hippocampus"], "--separate-sides"),
         (1, ["--icv", "eTIVV"], "Did you mean 'eTIV'"),
         (1, ["--atlas", "aal"], "holds volumes already"),

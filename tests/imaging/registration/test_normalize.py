@@ -141,7 +141,7 @@ def test_volumes_show_atrophy_keep_tissue_refuse_a_failure_and_resume(atrophy, n
     assert abs(change["right"]) < 0.02
     assert cohort.icv["healthy"] == pytest.approx(voxels(native(TEMPLATE.get_fdata() > 0.1)).sum() * 2.5**3, rel=0.1)
     titles = [axes.get_title("left") for axes in cohort.section.figures[0][0].axes]
-    assert len(titles) == 3 and titles[0].startswith("backwards") and titles[0].endswith("left out")
+    assert len(titles) == 3 and titles[0].startswith("Scan 2") and titles[0].endswith("left out")
     assert not list(cache.glob(".*"))
 
     no_ants()
