@@ -4,17 +4,20 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 from pgmpy.structure_score import K2
 from scipy.special import log_expit, logsumexp
 from scipy.stats import norm
 
 from pgmpy_brain import InputError, MemoizedBDeu, MemoizedK2, simulate
-from pgmpy_brain.data.variables import encode
-from pgmpy_brain.discovery.parent_sets import all_sets, extensions
+from pgmpy_brain.data.variables import Declaration, encode
 from pgmpy_brain.discovery import memoized
-from pgmpy_brain.families.choice import make_scorer
+from pgmpy_brain.discovery.parent_sets import all_sets, extensions
+from pgmpy_brain.families.design import Design
+from pgmpy_brain.families.numbers import Numbers
+from pgmpy_brain.families.states import States
+from pgmpy_brain.families.yes_no import YesNo
 from tests import oracles
 
 
@@ -38,7 +41,11 @@ def test_local_scores_follow_the_formulas(data, n_parents):
 @given(tables(), st.integers(0, 3), st.sampled_from([("k2", None), ("bdeu", 10)]))
 def test_sets_that_share_a_prefix_are_scored_as_if_alone(data, size, method):
     candidates, sets = np.array([2, 3, 4]), all_sets(3, size)
-    scores = make_scorer(method[0], encode(data, True), np.array([1])).score_sets(0, candidates, sets)
+    scores = (
+        States(method[1])
+        .scorer(Design(encode(data, Declaration(as_states=True)), np.array([1])))
+        .score_sets(0, candidates, sets)
+    )
     expected = [oracles.dirichlet_score(data, "a", ["b", *data.columns[candidates[s]]], method[1]) for s in sets]
     assert scores == pytest.approx(expected)
 
@@ -113,13 +120,13 @@ def test_what_is_not_states_is_refused(column, message):
 def test_gaussian_score_is_the_g_prior_bayes_factor(seed, size):
     rng = np.random.default_rng(seed)
     data = pd.DataFrame(rng.normal(size=(40, 5)) @ rng.normal(size=(5, 5)) * [1, 1e4, 1e-3, 1, 1], columns=[*"yabcz"])
-    assume(data["z"].skew() < 0.5)  # The formula is for a covariate that enters as a straight line.
+    data["z"] = 3.5 * (data["z"] > 0)  # With two values, a covariate is one regressor.
     data["site"] = rng.permutation(np.array([*"pqrs"]).repeat(10))
     blocks = {name: data[[name]].to_numpy() for name in "abc"} | {
         "site": pd.get_dummies(data["site"]).to_numpy()[:, 1:]
     }
     candidates, sets = np.array([1, 5, 2, 3]), all_sets(4, size)
-    scores = make_scorer("gaussian", encode(data), np.array([4])).score_sets(0, candidates, sets)
+    scores = Numbers().scorer(Design(encode(data), np.array([4]))).score_sets(0, candidates, sets)
     regressors = [np.hstack([np.empty((40, 0)), *(blocks[name] for name in data.columns[candidates[s]])]) for s in sets]
     assert scores == pytest.approx([oracles.g_prior_score(data["y"], x, data["z"]) for x in regressors], abs=1e-6)
 
@@ -132,6 +139,6 @@ def test_logistic_score_is_close_to_numerical_integration(slope):
     a, b = np.meshgrid(np.linspace(-4, 4, 161), np.linspace(-4, 20, 481))
     linear = a[..., None] + b[..., None] * (x - x.mean()) / x.std()
     joint = log_expit(np.where(y, linear, -linear)).sum(axis=2) + norm.logpdf(a, 0, 3) + norm.logpdf(b, 0, 3)
-    scorer = make_scorer("logistic", encode(pd.DataFrame({"y": y, "x": x})))
+    scorer = YesNo().scorer(Design(encode(pd.DataFrame({"y": y, "x": x}))))
     score = scorer.score_sets(0, np.array([1]), all_sets(1, 1))[0]
     assert score == pytest.approx(logsumexp(joint) + math.log(0.05**2), abs=0.05)

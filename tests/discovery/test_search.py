@@ -22,7 +22,8 @@ from pgmpy_brain.discovery.graph.sampler.tables import build_tables
 from pgmpy_brain.discovery.graph.sampler.walk import Walk, plan_blocks
 from pgmpy_brain.discovery.priors import GraphPrior
 from pgmpy_brain.exceptions import ConvergenceWarning, ParentCapWarning, ScreeningWarning
-from pgmpy_brain.families.choice import make_scorer
+from pgmpy_brain.families.design import Design
+from pgmpy_brain.families.states import States
 from tests import oracles
 
 with warnings.catch_warnings():
@@ -81,7 +82,7 @@ def test_matches_brute_force_over_all_dags(either_way, seed, n_subjects, fair):
 def test_each_block_size_keeps_the_posterior_with_any_number_of_keys(size, n_keys):
     # A block of one cannot turn a strong edge round, so it gets weak ones.
     data = simulate.study("b", 40 if size > 1 else 12, seed=1).table[[*NAMES, "R5"]]
-    prior, scorer = GraphPrior(list(data), (), "uniform", None, 2, list(data)), make_scorer("k2", encode(data))
+    prior, scorer = GraphPrior(list(data), (), "uniform", None, 2, list(data)), States().scorer(Design(encode(data)))
     tables = build_tables([families.list_families(scorer, node, prior.of(node), 2, 5) for node in range(5)], n_keys)
     walk = Walk(tables, tables.best_within(prior.required), np.random.default_rng(0))
     counts = tables.edge_counts(walk.run(plan_blocks([size], np.ones((5, 5))), 40_000, 8))
