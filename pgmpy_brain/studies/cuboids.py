@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import nibabel as nib
@@ -61,9 +62,13 @@ def cuboids_part(
     table = table.round(dict.fromkeys("xyz", 0)).astype(dict.fromkeys("xyz", int)).dropna(axis=1, how="all")
     where = "The cuboids on the MNI template, which is their place if the maps are in MNI space."
     caption = "The centre of each cuboid is in mm. All bounds are in regions.tsv."
-    section = Section(title, text, [(lambda: report.plot_cuboids(labels), where)], [(table, caption)])
+    section = Section(title, text, [(partial(_figure, labels), where)], [(table, caption)])
     tables = {"regions": regions, "means": means.rename_axis("participant_id")}
     return Part(tables=tables, images={"labels": labels}, sections=[section] if len(regions) else [])
+
+
+def _figure(labels: nib.Nifti1Image) -> Any:
+    return report.plot_cuboids(labels)  # Looked up only now, since plotting is slow to import.
 
 
 def partition_parts(drp: DRP, function: Hashable, means: pd.DataFrame, account: Account) -> list[Part]:

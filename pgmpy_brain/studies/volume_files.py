@@ -44,11 +44,14 @@ def from_tables(
     if behavior is None and not tables[1:]:
         subjects = design.read(tables[0], account)
         return subjects, subjects.table
-    measures = _as_one([_read_part(table, design, account) for table in tables])
+    parts = [_read_part(table, design, account) for table in tables]
+    measures = _as_one([part.table for part in parts])
     if any(map(_is_workbook, tables)) and not _is_workbook(behavior):
         design = replace(design, sheet=None)
     own = design.restricted(source := measures if behavior is None else behavior)
     subjects = own.read(source, account)
+    for part in parts:
+        subjects = subjects.without(part.left_out)
     if behavior is not None:
         rows, subjects = subjects.join({subject: subject for subject in measures.index}, absent=NO_VOLUMES)
         measures = measures.loc[list(rows.values())].set_axis(subjects.table.index)
@@ -65,7 +68,7 @@ def _is_workbook(source: Table | None) -> bool:
     return isinstance(source, str | PathLike) and Path(source).suffix.lower() in (".xlsx", ".xlsm")
 
 
-def _read_part(source: Table, design: Design, account: Account) -> pd.DataFrame:
+def _read_part(source: Table, design: Design, account: Account) -> Subjects:
     own = replace(design, sheet=design.sheet if _is_workbook(source) else None).restricted(source)
     try:
         subjects = replace(own, where=()).read(source, account)
@@ -75,7 +78,7 @@ def _read_part(source: Table, design: Design, account: Account) -> pd.DataFrame:
         name = "A table" if isinstance(source, pd.DataFrame) else source
         raise InputError(f"{name} has no column of subject IDs. Call it participant_id, or name it with --id.")
     account.notes += subjects.notes
-    return subjects.table
+    return subjects
 
 
 def _as_one(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -211,6 +211,17 @@ def test_a_cut_off_from_controls(sheet, planned):
     assert np.array_equal(study.table["Left-Hippocampus"] == "atrophic", volume < controls.mean() - controls.std())
 
 
+def test_conditions_pick_a_visit_in_the_table_of_volumes(sheet, planned, tmp_path):
+    path, table = sheet
+    pd.concat([table.assign(visit=1, eTIV=9), table.assign(visit=2)]).drop(columns="memory").to_csv(path)
+    table[["memory"]].to_csv(tmp_path / "scores.csv")
+    options = ["--behavior", tmp_path / "scores.csv", "--where", "visit==2", "--where", "Sex==F"]
+    study, _ = planned("volumes", path, "--function", "memory", *options)
+    women = table[table["Sex"] == "F"]
+    assert study.table["Brain-Stem"].to_dict() == pytest.approx((women["Brain-Stem"] / women["eTIV"]).to_dict())
+    assert list(study.subjects_left_out) == ["does not meet Sex==F"]
+
+
 def test_freesurfer_tables_are_joined_by_id(sheet, planned, tmp_path):
     _, table = sheet
     for side, rows in (("lh", table), ("rh", table[::-1])):
