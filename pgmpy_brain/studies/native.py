@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Hashable, Mapping
 from contextlib import closing
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import nibabel as nib
@@ -15,8 +14,9 @@ import pandas as pd
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.images import Source
-from pgmpy_brain.imaging.registration.jobs import UNFINISHED, require_ants
+from pgmpy_brain.imaging.registration.jobs import UNFINISHED
 from pgmpy_brain.imaging.registration.overlay import overlay
+from pgmpy_brain.imaging.registration.programs import ants_version, require_ants
 from pgmpy_brain.imaging.registration.quality import LOWEST_SCORE
 from pgmpy_brain.imaging.registration.scan import RESOLUTION, TISSUE_CHOICES, NormalizedScan, normalize_each
 from pgmpy_brain.imaging.registration.template import Template
@@ -145,12 +145,12 @@ def _register(
         first = next(iter(subjects))
         raise InputError(f"No scan could be used. For subject {first!r}: {rows[first]['problem']}")
     for reason, failed in left_out.items():
-        example = f" {rows[failed[0]]['problem']}" if reason == FAILED else ""
+        example = f" For subject {failed[0]!r}: {rows[failed[0]]['problem']}" if reason == FAILED else ""
         warn(f"Left out {listing(failed)}: {reason}.{example}")
     passed = {subject: images[subject] for subject in subjects if subject in images}
     note = (
         f"Scans were registered to {target.name} by mutual information, with an affine and then SyN at "
-        f"{resolution:g} mm (ANTsPy {version('antspyx')}); {len(passed)} of {len(subjects)} passed quality control."
+        f"{resolution:g} mm (ANTs {ants_version()}); {len(passed)} of {len(subjects)} passed quality control."
     )
     sizes = pd.Series([icv[subject] for subject in passed], list(passed), name="ICV").rename_axis("subject")
     return NativeCohort(passed, sizes, quality, left_out, [note], _section(quality, overlays))

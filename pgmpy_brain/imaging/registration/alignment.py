@@ -5,114 +5,120 @@ The cost counts only the template's brain and a thin rim, so the skull need not 
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from functools import cached_property, partial
 
+import nibabel as nib
 import numpy as np
-from nibabel.affines import from_matvec
+from nibabel.affines import apply_affine, from_matvec
+from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
+from pgmpy_brain.imaging.images import as_image, voxels
+from pgmpy_brain.imaging.registration.programs import Ants
 from pgmpy_brain.imaging.registration.quality import edge_agreement, interior
+from pgmpy_brain.imaging.registration.transform import PointMap, Transform, carry, values_at
 
-Image: TypeAlias = Any  # an ANTs image
 _TILTS = np.vstack([np.zeros(3), 30 * np.eye(3), -30 * np.eye(3)])  # degrees
 _HEAD_SIZE = 0.93  # Most brains are smaller than an average template.
 _SIZES = (0.84, 0.9, 0.95, 1, 1.05, 1.1)
 _SKULL = 8  # mm around the brain. Counting them draws a pose in from much farther off.
-_START = "start.mat"
 _N_BINS = 32
 _CAP = 130  # mm below the vertex. Lower down, how much neck there is depends on the scan.
 
 
 @dataclass(frozen=True)
 class Aligner:
-    """Registers scans to a template. ``usable`` is where a scan counts in the cost; transforms are lists of files."""
+    """Registers scans to a template. ``usable`` is where a scan counts in the cost."""
 
-    template: Image
-    brain: Image
-    usable: Image
+    ants: Ants
+    template: nib.Nifti1Image
+    brain: np.ndarray
+    usable: nib.Nifti1Image
     seed: int
 
-    def affine(self, scan: Image, head: Image) -> list[str]:
+    def affine(self, scan: nib.Nifti1Image, head: np.ndarray) -> np.ndarray:
         """Find the head's pose and then its size, each from the best of several starts, and then an affine.
 
         The size is never free on a coarse grid, where the template's brain would grow to fit a T2's scalp.
         """
-        import ants
+        centre = apply_affine(self.template.affine, ndimage.center_of_mass(self.brain))
+        shift = _vertex(head, scan.affine) - _vertex(self.brain, self.template.affine)
 
-        centre = np.array(ants.get_center_of_mass(self.brain))
-        shift = _vertex(head) - _vertex(self.brain)
-
-        def best(pose: np.ndarray, changes: Iterable[np.ndarray], mask: Image) -> list[str]:
-            fits = []
-            for change in changes:
-                start = pose @ from_matvec(change, centre - change @ centre)
-                ants.write_transform(ants.create_ants_transform(matrix=start[:3, :3], translation=start[:3, 3]), _START)
-                fits.append(self._linear(scan, "Rigid", [_START], mask, {8: 100}, sampled=1))
-            return max(fits, key=lambda fit: _correlation_ratio(*self.pairs(scan, fit)))
+        def best(pose: np.ndarray, changes: Iterable[np.ndarray], mask: np.ndarray) -> np.ndarray:
+            starts = (pose @ from_matvec(change, centre - change @ centre) for change in changes)
+            fits = (self._linear(scan, "Rigid", start, mask, {8: 100}, sampled=1) for start in starts)
+            return max(fits, key=lambda fit: _correlation_ratio(*self.pairs(scan, partial(apply_affine, fit))))
 
         tilts = Rotation.from_rotvec(_TILTS, degrees=True).as_matrix()
-        (pose,) = best(from_matvec(np.eye(3), shift), tilts * _HEAD_SIZE, self._with_rim(_SKULL))
-        sized = best(read_matrix(pose), [size * np.eye(3) for size in _SIZES], self.brain)
+        pose = best(from_matvec(np.eye(3), shift), tilts * _HEAD_SIZE, self._with_rim(_SKULL))
+        sized = best(pose, [size * np.eye(3) for size in _SIZES], self.brain)
         return self._linear(scan, "Affine", sized, self.brain, {4: 60, 2: 20}, sampled=0.3)
 
-    def warp(self, scan: Image, affine: list[str]) -> tuple[list[str], list[str]]:
-        """Refine an affine by SyN. Give the transforms to the template, and those back."""
-        found = self._register(scan, "SyNOnly", affine, self._with_rim(2), reg_iterations=(40, 30, 20))
-        return found["fwdtransforms"], found["invtransforms"]
+    def warp(self, scan: nib.Nifti1Image, affine: np.ndarray) -> Transform:
+        """Refine an affine by SyN."""
+        stage = """--transform SyN[0.2,3,0] --metric Mattes[template.nii,scan.nii,1,32]
+            --convergence [40x30x20,1e-7,8] --shrink-factors 4x2x1 --smoothing-sigmas 2x1x0vox"""
+        matrix = self._register(scan, affine, self._with_rim(2), stage)
+        warp, inverse = (self.ants.read_warp(f"fit1{name}.nii.gz") for name in ("Warp", "InverseWarp"))
+        return Transform(matrix, warp, inverse, self.template.affine)
 
-    def pairs(self, scan: Image, transforms: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    def pairs(self, scan: nib.Nifti1Image, source_of: PointMap) -> tuple[np.ndarray, np.ndarray]:
         """Give the registered scan's intensities and the template's, at the voxels where they are compared."""
-        moved, seen = self._moved(scan, transforms)
-        compared = interior(self.brain.numpy() > 0, self.template.spacing[0]) & seen
-        return moved[compared], self.template.numpy()[compared]
+        points = source_of(apply_affine(self.template.affine, np.argwhere(self._interior)))
+        seen = values_at(self.usable, points) > 0.5
+        return values_at(scan, points[seen]), voxels(self.template)[self._interior][seen]
 
-    def score(self, scan: Image, transforms: list[str]) -> float:
+    def score(self, scan: nib.Nifti1Image, transform: Transform) -> float:
         """Give the quality score of a finished registration."""
-        moved, seen = self._moved(scan, transforms)
-        return edge_agreement(moved, self.template.numpy(), self.brain.numpy() > 0, seen, self.template.spacing[0])
+        moved, usable = (
+            voxels(carry(one, self.template, transform.native_points, True)) for one in (scan, self.usable)
+        )
+        return edge_agreement(moved, voxels(self.template), self.brain, usable > 0.5, self._resolution)
 
-    def brain_on(self, grid: Image, inverse: list[str]) -> Image:
+    def brain_on(self, grid: nib.Nifti1Image, source_of: PointMap) -> np.ndarray:
         """Carry the template's brain mask to a grid in the scan's space."""
-        import ants
+        return voxels(carry(as_image(self.brain, self.template.affine), grid, source_of, linear=True)) >= 0.5
 
-        is_matrix = [name.endswith(".mat") for name in inverse]
-        return (ants.apply_transforms(grid, self.brain, inverse, whichtoinvert=is_matrix) >= 0.5).clone("float")
+    @property
+    def _resolution(self) -> float:
+        return self.template.affine[0, 0]
 
-    def _with_rim(self, width: float) -> Image:
-        import ants
+    @cached_property
+    def _interior(self) -> np.ndarray:
+        return interior(self.brain, self._resolution)
 
-        return ants.morphology(self.brain, "dilate", max(1, round(width / self.template.spacing[0])))
-
-    def _moved(self, scan: Image, transforms: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        import ants
-
-        moved, usable = (ants.apply_transforms(self.template, one, transforms).numpy() for one in (scan, self.usable))
-        return moved, usable > 0.5
+    def _with_rim(self, width: float) -> np.ndarray:
+        depth = ndimage.distance_transform_edt(~self.brain)
+        return depth < max(1, round(width / self._resolution)) + 0.5
 
     def _linear(
-        self, scan: Image, kind: str, start: list[str], mask: Image, levels: Mapping[int, int], sampled: float
-    ) -> list[str]:
+        self,
+        scan: nib.Nifti1Image,
+        kind: str,
+        start: np.ndarray,
+        mask: np.ndarray,
+        levels: Mapping[int, int],
+        sampled: float,
+    ) -> np.ndarray:
         """Fit in at most so many steps on each grid, by its voxel size in mm."""
-        shrink = tuple(max(1, round(size / self.template.spacing[0])) for size in levels)
-        blur = tuple(size // 2 - 1 for size in levels)
-        pyramid = {"aff_shrink_factors": shrink, "aff_smoothing_sigmas": blur, "smoothing_in_mm": True}
-        found = self._register(
-            scan,
-            kind,
-            start,
-            mask,
-            aff_iterations=tuple(levels.values()),
-            aff_random_sampling_rate=sampled,
-            aff_sampling=16,
-            **pyramid,
+        steps = "x".join(map(str, levels.values()))
+        shrink = "x".join(str(max(1, round(size / self._resolution))) for size in levels)
+        blur = "x".join(str(size // 2 - 1) for size in levels)
+        stage = f"""--transform {kind}[0.25] --metric Mattes[template.nii,scan.nii,1,16,Regular,{sampled}]
+            --convergence {steps} --shrink-factors {shrink} --smoothing-sigmas {blur}mm"""
+        return self._register(scan, start, mask, stage)
+
+    def _register(self, scan: nib.Nifti1Image, start: np.ndarray, mask: np.ndarray, stage: str) -> np.ndarray:
+        """Run one stage, and give the whole of its linear part."""
+        self.ants.write(
+            template=self.template, scan=scan, mask=as_image(mask, self.template.affine), usable=self.usable
         )
-        return found["fwdtransforms"]
-
-    def _register(self, scan: Image, kind: str, start: list[str], mask: Image, **options: Any) -> dict[str, Any]:
-        import ants
-
-        masks = {"mask": mask, "moving_mask": self.usable, "mask_all_stages": True}
-        return ants.registration(self.template, scan, kind, start, random_seed=self.seed, **masks, **options)
+        self.ants.write_matrix("start.mat", start)
+        self.ants.run(
+            f"""antsRegistration -d 3 --verbose 1 --float 1 --random-seed {self.seed} --use-histogram-matching 0
+            --initial-moving-transform start.mat --masks [mask.nii,usable.nii] {stage} --output fit"""
+        )
+        return self.ants.read_matrix("fit0GenericAffine.mat")
 
 
 def _correlation_ratio(scan: np.ndarray, template: np.ndarray) -> float:
@@ -124,24 +130,8 @@ def _correlation_ratio(scan: np.ndarray, template: np.ndarray) -> float:
     return float(means[bins].std() / template.std())
 
 
-def _vertex(mask: Image) -> np.ndarray:
+def _vertex(mask: np.ndarray, affine: np.ndarray) -> np.ndarray:
     """Give the point at the top of a head, above its middle."""
-    points = np.argwhere(mask.numpy()) * mask.spacing + mask.origin
+    points = apply_affine(affine, np.argwhere(mask))
     top = np.quantile(points[:, 2], 0.998)
     return np.array([*points[points[:, 2] > top - _CAP, :2].mean(axis=0), top])
-
-
-def read_matrix(path: str) -> np.ndarray:
-    """Read an ANTs affine, which turns about a centre, as a 4 x 4 matrix."""
-    import ants
-
-    transform = ants.read_transform(path)
-    linear, centre = transform.parameters[:9].reshape(3, 3), transform.fixed_parameters
-    return from_matvec(linear, transform.parameters[9:] + centre - linear @ centre)
-
-
-def read_warp(path: str) -> np.ndarray:
-    """Read an ANTs displacement field, with its three components first."""
-    import ants
-
-    return np.moveaxis(ants.image_read(path).numpy(), -1, 0)

@@ -16,7 +16,8 @@ from pgmpy_brain.exceptions import InputError, check_known, warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.images import Source, as_image, describe, load_image, resample, voxel_volume, voxels
 from pgmpy_brain.imaging.registration.inputs import NativeScan
-from pgmpy_brain.imaging.registration.jobs import require_ants, run_jobs
+from pgmpy_brain.imaging.registration.jobs import run_jobs
+from pgmpy_brain.imaging.registration.programs import require_ants
 from pgmpy_brain.imaging.registration.quality import Quality
 from pgmpy_brain.imaging.registration.template import Template
 from pgmpy_brain.imaging.registration.tissues import TISSUES
@@ -110,7 +111,7 @@ def normalize(
     seed: int = 0,
     cache: str | PathLike[str] | None = None,
 ) -> NormalizedScan:
-    """Register a scan to a template, find its brain and, for a T1, its tissues. Needs the ``registration`` extra.
+    """Register a scan to a template, find its brain and, for a T1, its tissues. Needs ANTs on PATH.
 
     Parameters
     ----------

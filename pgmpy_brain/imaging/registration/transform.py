@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from pgmpy_brain.imaging.images import as_image, voxels
 
+type PointMap = Callable[[np.ndarray], np.ndarray]
 _SLAB = 2**19  # voxels moved at a time, which bounds memory
 
 
@@ -44,16 +45,19 @@ class Transform:
         return moved
 
 
-def carry(
-    image: nib.Nifti1Image, like: nib.Nifti1Image, source_of: Callable[[np.ndarray], np.ndarray], linear: bool = False
-) -> nib.Nifti1Image:
+def values_at(image: nib.Nifti1Image, points: np.ndarray, linear: bool = True) -> np.ndarray:
+    """Give a loaded image's values at points, one to a row, and 0 beyond it."""
+    indices = apply_affine(np.linalg.inv(image.affine), points).T
+    kind = np.float32 if linear else None
+    return ndimage.map_coordinates(voxels(image), indices, kind, order=int(linear), mode="grid-constant")
+
+
+def carry(image: nib.Nifti1Image, like: nib.Nifti1Image, source_of: PointMap, linear: bool = False) -> nib.Nifti1Image:
     """Fill the grid of ``like`` from a loaded image, each point from ``source_of(point)``, and with 0 beyond it."""
-    values, to_index = voxels(image), np.linalg.inv(image.affine)
-    moved = np.zeros(like.shape, np.float32 if linear else values.dtype)
+    moved = np.zeros(like.shape, np.float32 if linear else voxels(image).dtype)
     step = max(1, _SLAB // moved[0].size)
     for start in range(0, len(moved), step):
         slab = moved[start : start + step]
         points = apply_affine(like.affine, np.indices(slab.shape).reshape(3, -1).T + np.array([start, 0, 0]))
-        indices = apply_affine(to_index, source_of(points)).T
-        ndimage.map_coordinates(values, indices, slab.reshape(-1), order=int(linear), mode="grid-constant")
+        slab[:] = values_at(image, source_of(points), linear).reshape(slab.shape)
     return as_image(moved, like.affine)
