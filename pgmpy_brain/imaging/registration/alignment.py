@@ -56,8 +56,8 @@ class Aligner:
 
     def warp(self, scan: nib.Nifti1Image, affine: np.ndarray) -> Transform:
         """Refine an affine by SyN."""
-        stage = """--transform SyN[0.2,3,0] --metric Mattes[template.nii,scan.nii,1,32]
-            --convergence [40x30x20,1e-7,8] --shrink-factors 4x2x1 --smoothing-sigmas 2x1x0vox"""
+        stage = """--transform SyN[0.3,3,0] --metric Mattes[template.nii,scan.nii,1,32]
+            --convergence [25x25x13,1e-7,8] --shrink-factors 4x2x1 --smoothing-sigmas 2x1x0vox"""
         matrix = self._register(scan, affine, self._with_rim(2), stage)
         warp, inverse = (self.ants.read_warp(f"fit1{name}.nii.gz") for name in ("Warp", "InverseWarp"))
         return Transform(matrix, warp, inverse, self.template.affine)
@@ -105,7 +105,7 @@ class Aligner:
         shrink = "x".join(str(max(1, round(size / self._resolution))) for size in levels)
         blur = "x".join(str(size // 2 - 1) for size in levels)
         stage = f"""--transform {kind}[0.25] --metric Mattes[template.nii,scan.nii,1,16,Regular,{sampled}]
-            --convergence {steps} --shrink-factors {shrink} --smoothing-sigmas {blur}mm"""
+            --convergence [{steps},1e-5,5] --shrink-factors {shrink} --smoothing-sigmas {blur}mm"""
         return self._register(scan, start, mask, stage)
 
     def _register(self, scan: nib.Nifti1Image, start: np.ndarray, mask: np.ndarray, stage: str) -> np.ndarray:

@@ -32,7 +32,7 @@ class NativeScan:
     lesion: nib.Nifti1Image
 
     @classmethod
-    def load(cls, scan: Source, lesion: "Source | None") -> "NativeScan":
+    def load(cls, scan: Source, lesion: Source | None) -> NativeScan:
         """Read both, and refuse what cannot be a head or a lesion in it."""
         image = load_image(scan)
         sizes = voxel_sizes(image.affine)

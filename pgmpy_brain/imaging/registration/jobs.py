@@ -14,6 +14,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging.registration import pipeline
@@ -50,7 +51,8 @@ def run_jobs[Tag](
             done = next(as_completed(running))
             yield running.pop(done), done.result()
 
-    with ThreadPoolExecutor(n_threads) as pool:
+    # BLAS's threads gain nothing on 3 x 3 matrices, and would spin on the cores that ANTs needs.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(n_threads) as pool:
         try:
             for tag, job in jobs:
                 result = cache / f"{fingerprint(job, version)}.npz"

@@ -37,7 +37,8 @@ def run(ants: Ants, job: Mapping[str, Any]) -> dict[str, Any]:
     head = voxels(coarse) >= voxels(coarse).mean()
     affine = aligner.affine(coarse if is_ct else without_bias(ants, coarse, head & usable), head)
 
-    rough_brain = aligner.brain_on(whole, partial(apply_affine, np.linalg.inv(affine)))
+    rough_brain = aligner.brain_on(coarse, partial(apply_affine, np.linalg.inv(affine)))
+    rough_brain = regridded(as_image(rough_brain, coarse.affine), whole) >= 0.5
     if not rough_brain.any():
         raise InputError("no brain was found in it")
     spacing = voxel_sizes(whole.affine)

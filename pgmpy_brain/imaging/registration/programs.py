@@ -79,7 +79,7 @@ class Ants:
 
     def read(self, name: str) -> np.ndarray:
         """Give the values of an image that a program wrote."""
-        return voxels(nib.load(self.folder / name, mmap=False)).astype(np.float32, copy=False)
+        return nib.Nifti1Image.from_filename(self.folder / name, mmap=False).get_fdata(dtype=np.float32)
 
     def read_warp(self, name: str) -> np.ndarray:
         """Give a displacement field, with its three components first."""

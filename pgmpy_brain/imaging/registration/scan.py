@@ -58,7 +58,7 @@ class NormalizedScan:
         """
         return carry(load_image(image), self.template.image, self.transform.native_points, linear)
 
-    def to_native(self, image: "Atlas | Source", linear: bool = False) -> nib.Nifti1Image:
+    def to_native(self, image: Atlas | Source, linear: bool = False) -> nib.Nifti1Image:
         """Carry an atlas, or any image, from template space to the scan's own grid. Labels keep their values."""
         source = load_image(image.image if isinstance(image, Atlas) else image)
         return carry(source, self.native.image, self.transform.template_points, linear)
@@ -103,9 +103,9 @@ class NormalizedScan:
 
 def normalize(
     scan: Source,
-    lesion: "Source | None" = None,
+    lesion: Source | None = None,
     *,
-    template: "Source | None" = None,
+    template: Source | None = None,
     segment: bool = True,
     resolution: float = RESOLUTION,
     seed: int = 0,
@@ -154,13 +154,13 @@ def normalize(
 
 
 def normalize_each(
-    subjects: Mapping[Hashable, "tuple[Source, Source | None]"],
+    subjects: Mapping[Hashable, tuple[Source, Source | None]],
     template: Template,
     cache: Path,
     segment: bool,
     seed: int,
     n_jobs: int | None,
-) -> Generator[tuple[Hashable, NormalizedScan | InputError], None, None]:
+) -> Generator[tuple[Hashable, NormalizedScan | InputError]]:
     """Yield each subject, given as a scan and a lesion, with its result or its error, as they finish."""
     try:
         cache.mkdir(parents=True, exist_ok=True)

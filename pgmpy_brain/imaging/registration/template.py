@@ -33,7 +33,7 @@ class Template:
     working_brain: np.ndarray
 
     @classmethod
-    def load(cls, source: "Source | None", resolution: float) -> "Template":
+    def load(cls, source: Source | None, resolution: float) -> Template:
         """Read a template, or with None the MNI template that comes with nilearn."""
         if not 1 <= resolution <= 4:
             raise InputError(f"resolution must be from 1 to 4 mm, not {resolution}.")
