@@ -12,6 +12,7 @@ from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import Images
 from pgmpy_brain.imaging.images import Source, as_image, load_image, voxels
 from pgmpy_brain.imaging.lesions import measure_lesions
+from pgmpy_brain.imaging.registration.programs import require_ants
 from pgmpy_brain.imaging.states import RegionStates, parse_thresholds
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.results.findings import Part
@@ -93,6 +94,8 @@ def analyze_lesions(
     threshold, n_jobs = thresholds(threshold), parameters.get("n_jobs")
     if scans is None and (template is not None or cache is not None):
         raise InputError("--template and --cache apply only with --scans.")
+    if scans is not None:
+        require_ants()
     options = {"threshold": threshold, "min_load": min_load, "merge_sides": merge_sides}
     account = Account(sources=vars(design) | options, names={VOLUME})
     with collected_warnings() as caught, cache_folder(cache) as folder:

@@ -12,6 +12,7 @@ from pgmpy_brain.imaging import anatomy
 from pgmpy_brain.imaging.atlas import Atlas, merge_regions
 from pgmpy_brain.imaging.images import Source, load_image
 from pgmpy_brain.imaging.labels import named, read_labels
+from pgmpy_brain.imaging.registration.programs import require_ants
 from pgmpy_brain.imaging.sides import pair_sides, warn_unpaired
 from pgmpy_brain.imaging.states import RegionStates
 from pgmpy_brain.imaging.volumes import regional_volumes
@@ -108,6 +109,8 @@ def analyze_volumes(
     check_known([icv_method], ["ratio", "residual", "none"], "correction")
     if not native and any(option is not None for option in (template, cache, tissue)):
         raise InputError("--template, --cache and --tissue apply only with --native.")
+    if native:
+        require_ants()
     threshold, atlas, labels = thresholds(threshold), one_or_all(atlas), one_or_all(labels)
     options = {"icv": icv, "icv_method": icv_method, "sum_sides": sum_sides, "controls": controls}
     account = Account(sources=vars(design) | options | {"threshold": threshold})

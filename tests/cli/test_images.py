@@ -133,6 +133,14 @@ def test_mistakes_with_lesions(cohort, tmp_path, options, message):
     assert message in refusal(tmp_path / "out", "lesions", *cohort.files, *options)
 
 
+@pytest.mark.parametrize("command", [["lesions", "--scans", "scans"], ["volumes", "--native"]])
+def test_without_ants_the_install_command_comes_before_any_image_is_read(cohort, tmp_path, monkeypatch, command):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(nib, "load", lambda *_, **__: pytest.fail("An image was read"))
+    message = refusal(tmp_path / "out", *command, *cohort.files, "--function", "score")
+    assert "micromamba install -c conda-forge ants" in message
+
+
 def registered(images):
     """Stand in for registration, which has its own tests, with sub-2 failing."""
     passed = {subject: image for subject, image in images.items() if subject != "sub-2"}
@@ -142,6 +150,7 @@ def registered(images):
 
 def test_scans_are_registered_only_for_those_analysed(cohort, planned, monkeypatch):
     asked = {}
+    monkeypatch.setattr("pgmpy_brain.studies.lesions.require_ants", lambda: None)
     monkeypatch.setattr(native, "native_lesions", create_autospec(native.native_lesions))
     native.native_lesions.side_effect = lambda scans, masks, **_: asked.update(masks) or registered(masks)
     registering = ["--scans", cohort.folder, "--template", cohort.folder / "atlas.nii.gz"]
@@ -157,6 +166,7 @@ def test_native_volumes_are_divided_by_their_own_icv(cohort, planned, monkeypatc
         found = registered(scans)
         return regional_volumes(found.images, atlas), found
 
+    monkeypatch.setattr(volume_files, "require_ants", lambda: None)
     monkeypatch.setattr(native, "native_volumes", create_autospec(native.native_volumes, side_effect=measure))
     study, _ = planned("volumes", *cohort.files, "--function", "score", "--native", "--where", "ICV>1.5")
     assert study.table["Thalamus"].to_dict() == pytest.approx((cohort.counts[2][1:] / 2).to_dict())

@@ -1,6 +1,6 @@
 """The whole pipeline, on small heads made from the template by a known warp, and on one real scan."""
 
-import subprocess
+import shutil
 import tempfile
 from types import SimpleNamespace
 
@@ -15,9 +15,10 @@ from scipy.spatial.transform import Rotation
 from pgmpy_brain.exceptions import BrainWarning, InputError
 from pgmpy_brain.imaging import Atlas, normalize
 from pgmpy_brain.imaging.images import as_image, resample, voxels
+from pgmpy_brain.imaging.registration import pipeline
 from pgmpy_brain.studies.native import FAILED, NO_SCAN, native_lesions, native_volumes
 
-pytest.importorskip("ants")
+pytestmark = pytest.mark.skipif(not shutil.which("antsRegistration"), reason="needs ANTs on PATH")
 
 TEMPLATE = load_mni152_template(resolution=2)
 SMALL = {"template": TEMPLATE, "resolution": 4}
@@ -67,7 +68,7 @@ def stored_as(image, axes):
 @pytest.fixture
 def no_ants(monkeypatch):
     """Call it, and from then on a registration that is not in the cache fails the test."""
-    return lambda: monkeypatch.setattr(subprocess, "Popen", lambda *_, **__: pytest.fail("ANTs was run again"))
+    return lambda: monkeypatch.setattr(pipeline, "run", lambda *_, **__: pytest.fail("ANTs was run again"))
 
 
 def test_a_lesion_returns_to_its_place_however_it_is_stored_or_looks(tmp_path, monkeypatch):
@@ -115,6 +116,15 @@ def atrophy(tmp_path_factory):
     tissue = TEMPLATE.get_fdata() > (0.3 + 0.68) / 2  # halfway from CSF to gray matter
     planted = voxels(native(lost & tissue)).sum() * 2.5**3
     return SimpleNamespace(scans=scans, atlas=atlas, cache=cache, volumes=volumes, cohort=cohort, planted=planted)
+
+
+def test_a_seed_gives_the_same_tissues_alone_as_in_a_cohort_and_another_seed_does_not(atrophy, monkeypatch):
+    monkeypatch.setenv("ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS", "3")
+    healthy = atrophy.scans["healthy"]
+    first = normalize(healthy, cache=atrophy.cache, **SMALL)
+    again, other = (normalize(healthy, seed=seed, **SMALL) for seed in (0, 1))
+    np.testing.assert_array_equal(voxels(again.ravens()), voxels(first.ravens()))
+    assert not np.array_equal(other.transform.warp, first.transform.warp)
 
 
 def test_planted_atrophy_is_segmented_in_full_and_ravens_keeps_each_regions_tissue(atrophy):

@@ -1,8 +1,5 @@
 """What can be checked without running a registration."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from nibabel.affines import apply_affine, from_matvec
@@ -20,14 +17,10 @@ GRID = np.diag([4.0, 4, 4, 1])
 SCAN, OTHER = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(2, 40, 40, 40)), (0, 2, 2, 2))
 
 
-def test_the_package_imports_without_ants_and_says_how_to_install_it(monkeypatch):
-    script = (
-        "import sys, pgmpy_brain.studies.native, pgmpy_brain.imaging.registration.worker; print('ants' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
-    monkeypatch.setitem(sys.modules, "ants", None)
-    with pytest.raises(InputError, match="pip install antspyx"):
-        normalize("T1.nii.gz")
+def test_without_ants_the_install_command_comes_before_any_image_is_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match=r"micromamba install -c conda-forge ants$"):
+        normalize("missing.nii.gz", template="missing.nii.gz")
 
 
 def test_a_linear_warp_has_the_determinant_of_its_matrix():
