@@ -1,10 +1,10 @@
 """Registration, skull stripping and RAVENS on real scans, against FreeSurfer's labels and planted changes."""
 
+import os
+import shutil
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import nibabel as nib
@@ -39,13 +39,26 @@ scans, masks = (dict(enumerate(sys.argv[first::2])) for first in (2, 3))
 cohort = native_lesions(scans, masks, sys.argv[1], n_jobs=1, resolution=4)
 cohort.images[0].rename(sys.argv[1] + ".nii.gz")
 """
+# The settings are those of ANTsPy's default, registration(template, scan, "SyN").
 PLAIN_SYN = """
-import sys, tempfile, ants
-tempfile.tempdir, *paths, out = sys.argv[1:]
-template, scan, atlas = map(ants.image_read, paths)
-back = ants.registration(template, scan, "SyN", random_seed=1)["invtransforms"]
-ants.image_write(ants.apply_transforms(scan, atlas, back, "nearestNeighbor"), out)
+import subprocess, sys
+for command in (
+    "antsRegistration -d 3 --float 1 --random-seed 1 -u 0 -o plain -r [peer0.nii,peer1.nii,1]"
+    " -t Affine[0.25] -m Mattes[peer0.nii,peer1.nii,1,32,Regular,0.2] -c 2100x1200x1200x0 -s 3x2x1x0 -f 4x2x2x1"
+    " -t SyN[0.2,3,0] -m Mattes[peer0.nii,peer1.nii,1,32] -c [40x20x0,1e-7,8] -s 2x1x0 -f 4x2x1",
+    "antsApplyTransforms -d 3 --float 1 -i peer2.nii -r peer1.nii -o carried.nii -n NearestNeighbor"
+    " -t [plain0GenericAffine.mat,1] -t plain1InverseWarp.nii.gz",
+):
+    subprocess.run(command.split(), cwd=sys.argv[1], check=True)
 """
+
+
+def cpu_cost(*arguments: object, **environment: str) -> tuple[float, float]:
+    """Run Python, and give the CPU seconds that it and its programs took, and the peak MB of the largest."""
+    before = os.times()
+    _, megabytes = process(*arguments, **environment)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system, megabytes
 
 
 def dice(first: np.ndarray, second: np.ndarray) -> float:
@@ -72,7 +85,7 @@ def saved(folder: Path, name: str, *images: nib.Nifti1Image) -> list[Path]:
 
 
 def run(quick: bool) -> Iterator[Row]:
-    if (data := real_data()) and find_spec("ants"):
+    if (data := real_data()) and shutil.which("antsRegistration"):
         with tempfile.TemporaryDirectory() as folder:
             yield from all_rows(data, Path(folder), quick)
 
@@ -87,17 +100,16 @@ def all_rows(data: Path, folder: Path, quick: bool) -> Iterator[Row]:
     if not quick:
         peeled, shell = atrophy.peeled(t1, voxels(freesurfer))
         shrunk, shrink = atrophy.shrunk(t1, voxels(freesurfer), voxels(brain) > 0)
-        inputs = {"peeled": [peeled], "shrunk": [shrunk], **inputs, "bent": [bent(stroke[0], 1), bent(stroke[1], 0)]}
+        inputs |= {"peeled": [peeled], "shrunk": [shrunk], "bent": [bent(stroke[0], 1), bent(stroke[1], 0)]}
         coarse = [[image.slicer[i::3, j::3, k::3] for image in stroke] for i, j, k in list(np.ndindex(3, 3, 3))[:10]]
         turned = [image.as_reoriented([[2, -1], [0, -1], [1, 1]]) for image in coarse[0]]
         for name, images in (("ten", [image for pair in coarse for image in pair]), ("one", turned)):
-            work[name] = partial(process, "-c", COHORT, folder / name, *saved(folder, name, *images))
+            work[name] = partial(cpu_cost, "-c", COHORT, folder / name, *saved(folder, name, *images))
         peer = [*saved(folder, "peer", load_mni152_template(resolution=1), t1, atlas.image), folder / "carried.nii"]
-        work["peer"] = partial(process, "-c", PLAIN_SYN, folder, *peer, ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS="1")
+        work["peer"] = partial(cpu_cost, "-c", PLAIN_SYN, folder, ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS="1")
     files, cache = {name: saved(folder, name, *images) for name, images in inputs.items()}, folder / "cache"
-    work |= {name: partial(process, "-c", NORMALIZE, cache, *paths) for name, paths in files.items()}
-    with ThreadPoolExecutor(2) as pool:  # Each is a process with one thread.
-        costs = dict(zip(work, pool.map(lambda measure: measure(), work.values()), strict=True))
+    work |= {name: partial(cpu_cost, "-c", NORMALIZE, cache, *paths) for name, paths in files.items()}
+    costs = {name: measure() for name, measure in work.items()}
     scans = {name: normalize(*paths, segment=len(paths) == 1, cache=cache) for name, paths in files.items()}
 
     plain = "" if quick else f"ANTs SyN alone: {cost(*costs['peer'])}"
@@ -162,4 +174,4 @@ def resume(subjects: list[list[Path]], atlas: Path, cache: Path, folder: Path) -
     pd.DataFrame({"participant_id": names, "score": range(len(names))}).to_csv(folder / "scores.csv", index=False)
     images = [folder / "masks", "--scans", folder / "scans", "--atlas", atlas, "--cache", cache]
     design = ["--behavior", folder / "scores.csv", "--function", "score", "--out", folder / "out"]
-    return process("-m", "pgmpy_brain", "lesions", *images, *design)
+    return cpu_cost("-m", "pgmpy_brain", "lesions", *images, *design)
