@@ -91,8 +91,9 @@ def bayes_factor(
     >>> bayes_factor(simulate.study("a").table, [("R1", "Fa")], [("R2", "Fa")])
     Bayes factor ... on 100 subjects: very strong evidence for the first hypothesis (score: k2)
     """
-    scores, *about = _log_marginal_likelihoods(data, {"first": first, "second": second}, scoring_method, covariates)
-    return BayesFactor(float(scores["first"] - scores["second"]), *about)
+    both: dict[Hashable, Hypothesis] = {"first": first, "second": second}
+    scores, n_subjects, method = _log_marginal_likelihoods(data, both, scoring_method, covariates)
+    return BayesFactor(float(scores["first"] - scores["second"]), n_subjects, method)
 
 
 def compare_hypotheses(

@@ -164,7 +164,8 @@ def dissociation(
     # Functions are leaves, so unless they share their noise, their parent sets are independent given the data.
     joint = noise.matters and all(found.passed for found in posteriors)
     sets = [sorted(own, key=lambda rows: -own[rows])[: _MOST_PAIRED if joint else None] for own in drawn]
-    weights = np.outer(*([own[rows] for rows in kept] for own, kept in zip(drawn, sets, strict=True))).astype(float)
+    counts = [np.array([own[rows] for rows in kept], float) for own, kept in zip(drawn, sets, strict=True)]
+    weights = np.outer(counts[0], counts[1])
     flags = list(map(_flags, leaves, posteriors, sets, strict=True))
     a, b = (found.inclusion for found in posteriors)
     both = a * b

@@ -60,7 +60,7 @@ class MissingValues:
     def _conditionals(self, standard: np.ndarray) -> Iterator[tuple[np.ndarray, list[int], np.ndarray, np.ndarray]]:
         """For each pattern of missing terms, yield those, its subjects, and their conditional means and covariance."""
         missing, patterns = np.isnan(standard.T), dict[bytes, list[int]]()
-        for subject in np.flatnonzero(missing.any(axis=1)):
+        for subject in np.flatnonzero(missing.any(axis=1)).tolist():
             patterns.setdefault(missing[subject].tobytes(), []).append(subject)
         pull = self._precision @ np.nan_to_num(standard - self._centre)
         for subjects in patterns.values():

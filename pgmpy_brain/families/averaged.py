@@ -55,8 +55,9 @@ class AveragedScorer(Scorer):
         return np.array([self._scores(screen, variant, child, candidates, sets) for variant, screen in screens])
 
     def score_in_chunks(self, child: int, candidates: np.ndarray, sets: np.ndarray, n_jobs: int | None) -> np.ndarray:
-        chunked = (self.scorers[0] if len(self.variants) == 1 else super()).score_in_chunks
-        return chunked(child, candidates, sets, n_jobs)
+        if len(self.variants) == 1:
+            return self.scorers[0].score_in_chunks(child, candidates, sets, n_jobs)
+        return super().score_in_chunks(child, candidates, sets, n_jobs)
 
     def _scores(
         self, score: Callable[..., np.ndarray], variant: int, child: int, candidates: np.ndarray, sets: np.ndarray

@@ -56,7 +56,8 @@ def encode_for(method: Any, table: pd.DataFrame, declared: Declaration | None = 
     check_known(table.columns, method.data.columns, "column in the score's data named")
     declared = replace(declared, as_states=method.get_tag("supported_datatype", None, raise_error=False) == "discrete")
     columns, its_own = encode(table, declared), encode(complete_rows(method.data, table.columns), declared)
-    if not np.array_equal(*(own.take(np.lexsort(own.values)).values for own in (columns, its_own))):
+    ours, theirs = (own.take(np.lexsort(own.values)).values for own in (columns, its_own))
+    if not np.array_equal(ours, theirs):
         raise InputError("The score was built on other data than this table. Build it on the table to analyse.")
     return columns
 

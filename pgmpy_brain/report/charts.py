@@ -131,7 +131,7 @@ def plot_probability_table(model: BlanketEstimator, function: Hashable) -> Figur
     combinations = np.unravel_index(kept, [len(names) for names in given]) if parents else ()
     most = min(24, 72 // (len(parents) + 1))
     cells = [[label(names[code], most) for code in codes] for names, codes in zip(given, combinations, strict=True)]
-    for x, (heading, texts) in enumerate(zip([*parents, "Subjects"], [*cells, totals], strict=True)):
+    for x, (heading, texts) in enumerate(zip([*parents, "Subjects"], [*cells, list(map(str, totals))], strict=True)):
         key.text(x, -0.7, _wrapped(heading, most), ha="center", va="bottom", weight="bold", size=8)
         for y, text in enumerate(texts):
             key.text(x, y, text, ha="center", va="center", size=8.5)

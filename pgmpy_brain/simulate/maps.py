@@ -65,7 +65,7 @@ def activation_maps(
     if not len(places) or fwhm <= 0:
         raise InputError(f"fwhm must be above 0, and radius below {depth.max():.0f} mm to fit in the brain.")
     random = np.random.default_rng(seed)
-    centre = random.choice(places)
+    centre = places[random.choice(len(places))]
     offsets = np.ogrid[tuple(slice(-place, size - place) for place, size in zip(centre, mask.shape, strict=True))]
     sphere = np.asarray(sum(np.square(resolution * offset) for offset in offsets)) <= radius**2
 

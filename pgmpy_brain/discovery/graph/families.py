@@ -95,7 +95,7 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
         else:
             n_extended, complete_up_to = affordable // m, min(complete_up_to, size - 1)
             if optional:
-                n_promising = (gains[-1] > growth.least_extended).sum()
+                n_promising = int((gains[-1] > growth.least_extended).sum())
                 n_extended = min(n_extended, n_promising, growth.n_extended, max(quick // m, _STRICT.n_extended))
             if not n_extended:
                 break

@@ -42,7 +42,7 @@ class Tree:
             new = ~(ends[starts] & ends[stops])
             levels.append((starts[new], stops[new], np.full(new.sum(), depth), owners[starts[new]]))
             owners = np.repeat(np.where(new, n_cuboids + np.cumsum(new) - 1, owners[starts]), stops - starts)
-            ends[edges], n_cuboids = True, n_cuboids + new.sum()
+            ends[edges], n_cuboids = True, n_cuboids + int(new.sum())
         self.start, self.stop, self.depth, self.parent = map(np.concatenate, zip(*levels, strict=True))
         self.n_voxels = self.pool(self.cell_sizes[None])[0]
 

@@ -78,7 +78,7 @@ def build_tables(nodes: Sequence[Families], n_keys: int | None = None) -> Tables
         for level in zip(node.sets, node.log_weights, masks, shares, strict=True):
             _place(*level, total, running, next_row, parents, log_weight, cumulative)
         within[child] = _summed(peak, n_keys)
-        start += count.sum()
+        start += int(count.sum())
 
     first_word = np.cumsum([0, *map(len, bucket_keys)]) // 64
     buckets = np.concatenate(bucket_keys), np.concatenate(bucket_log_weight), np.concatenate([*first_row, [n_rows]])
