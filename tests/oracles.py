@@ -6,6 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 
 
 def dirichlet_score(data, child, parents, sample_size=None, states=None):
@@ -73,3 +74,8 @@ def lesion_like_loads(rng, n_subjects, n_regions):
     covered = np.minimum(centre + radius, edges + 1) - np.maximum(centre - radius, edges)
     loads = covered.clip(0) * rng.uniform(0.3, 1, covered.shape)
     return pd.DataFrame(loads, columns=[f"R{number}" for number in range(1, n_regions + 1)])
+
+
+def assert_rare(n_found, n_studies):
+    """The count is consistent with a true rate of 5%."""
+    assert binom.sf(n_found - 1, n_studies, 0.05) > 0.025

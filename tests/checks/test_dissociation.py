@@ -1,10 +1,11 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import f_oneway, linregress
 
-from pgmpy_brain import InputError, bayes_factor, simulate
+from pgmpy_brain import BrainBehaviorModel, InputError, bayes_factor, simulate
 from pgmpy_brain.imaging import RegionStates
 
 
@@ -92,3 +93,18 @@ def test_stand_ins_for_one_shared_region_are_no_dissociation(fit, loads, blur):
     assert found.probabilities["disjoint"] < 0.25
     assert found.probabilities.sum() == pytest.approx(1)
     assert "leave open" in found.conclusion and "too alike to tell apart" in found.conclusion
+
+
+def test_noise_that_two_scores_share_does_not_pass_for_a_shared_region():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(150, 3)), columns=list("abc"))
+    noise = rng.normal(size=150)
+    noise += data.c * (0.26 - np.polyfit(data.c, noise, 1)[0])  # By luck, the noise goes with a third region.
+    data = data.assign(F=data.a + noise + rng.normal(0, 0.2, 150), G=data.b + noise + rng.normal(0, 0.2, 150))
+    model = BrainBehaviorModel(["F", "G"], scoring_method="gaussian", region_graph=False).fit(data)
+    found = model.dissociation("F", "G")
+    assert found.correlation == pytest.approx(0.96, abs=0.03)
+    # Taken as independent, the one piece of luck counts twice.
+    assert found.probabilities["shared"] < model.inclusion_.loc["c"].prod() / 2
+    apart = model.fit(data.assign(G=data.b + rng.normal(size=150))).dissociation("F", "G")
+    assert abs(apart.correlation) < 0.2

@@ -7,12 +7,12 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binom
 
 from pgmpy_brain import InputError, blanket_posterior, read_table, simulate
 from pgmpy_brain.discovery.leaf import problem
 from pgmpy_brain.exceptions import ParentCapWarning
 from tests import oracles
+from tests.oracles import assert_rare
 
 PRIORS = {
     "uniform": lambda m, k: 0,
@@ -23,10 +23,6 @@ PRIORS = {
 
 def one_function(name, **options):
     return simulate.study(name, **options).table.drop(columns="Fb")
-
-
-def assert_rare(n_found, n_studies):
-    assert binom.sf(n_found - 1, n_studies, 0.05) > 0.025
 
 
 @pytest.mark.filterwarnings("ignore::pgmpy_brain.exceptions.ParentCapWarning")
