@@ -27,7 +27,9 @@ def test_intervals_hold_new_subjects_inside_the_scores_range(name):
 
 def test_a_gaussian_interval_is_the_textbook_one():
     data = LOADS[:300].assign(F=LATENT)
-    model = BrainBehaviorModel("F", ["R2", "R5"], scoring_method="gaussian", rule="best").fit(data + _rng.random((300, 7)) / 1e3)
+    model = BrainBehaviorModel("F", ["R2", "R5"], scoring_method="gaussian", rule="best").fit(
+        data + _rng.random((300, 7)) / 1e3
+    )
     x = sm.add_constant(model.table_[["R2", "R5"]])
     expected = sm.OLS(model.table_.F, x).fit().get_prediction(x).conf_int(obs=True)
     inside = expected.clip(model.table_.F.min(), model.table_.F.max())

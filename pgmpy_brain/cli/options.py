@@ -13,6 +13,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
 CACHE = "registered"
 _COMMON_FILES = "report.html results.json study.json saved_atlas.npz private_subjects.tsv private_warnings.tsv"
+_COMMON_FILES += " figure_1.png figure_1.svg figure_2.png figure_2.svg"
 
 
 def together(*options: Callable[..., Any]) -> Callable[..., Any]:
@@ -127,12 +128,25 @@ registration_options = together(
     cache_option,
 )
 
+view_options = together(
+    click.option(
+        "--slice",
+        "slices",
+        multiple=True,
+        type=float,
+        metavar="Z",
+        help="A slice's height in mm, for figures. Repeats.",
+    ),
+    click.option("--surface", is_flag=True, help="Also draw the findings on the cortical surface."),
+)
+
 
 def atlas_options(purpose: str) -> Callable[..., Any]:
     """Give --atlas and --labels."""
     return together(
         click.option("--atlas", multiple=True, metavar="IMAGE|NAME", help=f"{purpose} Repeats."),
         click.option("--labels", multiple=True, type=FILE, help="The table that names the label values. Repeats."),
+        view_options,
     )
 
 
@@ -144,7 +158,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 def model_files(options: dict[str, Any]) -> str:
     """Name what a run with a model may write, so that a folder with a user's file of such a name is refused at once."""
     names = "model.json network.json network.xmlbif edges.tsv inclusion.tsv effects.tsv edge_probabilities.tsv fit.tsv"
-    names += " cross_prediction.tsv stability.tsv stability_patterns.tsv stability_regions.tsv"
+    names += " findings.tsv sample.tsv cross_prediction.tsv stability.tsv stability_patterns.tsv stability_regions.tsv"
     functions = [re.sub(r"[^\w-]+", "_", spec.partition("=")[0].strip()) for spec in options.get("functions", ())]
     if options.get("covariates"):
         names += " adjusted_and_unadjusted.tsv"
@@ -155,12 +169,14 @@ def model_files(options: dict[str, Any]) -> str:
 
 def run(analyze: Callable[..., Any], options: dict[str, Any], files: Iterable[str]) -> None:
     """Call a public function with a command's options, and save its result into --out, which is checked first."""
+    from pgmpy_brain.report.drawing import Drawing
     from pgmpy_brain.results.folder import check_folder
 
-    out = options.pop("out")
+    out, views = options.pop("out"), given({name: options.pop(name, None) for name in ("slices", "surface")})
     values = [item for value in options.values() for item in (value if isinstance(value, tuple) else [value])]
     inputs = {Path(value).resolve() for value in values if isinstance(value, PathLike)}
     check_folder(out, " ".join([_COMMON_FILES, *files]).split(), inputs)
+    Drawing.of(options.get("template"), **views)
     result = analyze(**given(options))
-    result.save(out)
+    result.save(out, **views)
     click.echo(f"{result.summary()}\nResults are in {out}")

@@ -20,6 +20,7 @@ from pgmpy_brain.data.joining import NO_IMAGE, join_subjects
 from pgmpy_brain.exceptions import InputError, check_known, collected_warnings, listing
 
 CODES_NOTE = "Cells with a code for a missing value"
+_UNMET = "does not meet"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,12 @@ class Subjects:
         reasons = self.reasons.set_axis(self.rows.index)
         reasons = reasons[~reasons.index.isin(self.table.index) & ~reasons.index.duplicated(keep="last")]
         return {**self.unmatched, **{reason: list(reasons.index[reasons == reason]) for reason in reasons.unique()}}
+
+    @property
+    def eligible(self) -> pd.DataFrame:
+        """The rows that meet the conditions, whether or not they have all that the analysis needs."""
+        rows = self.rows[~self.reasons.astype(str).str.startswith(_UNMET, na=False).to_numpy(bool)]
+        return rows[~rows.index.duplicated()]
 
     def check_codes(self, columns: Iterable[Hashable]) -> None:
         """Refuse a code for a missing value in the chosen rows of the columns that are used. Others are skipped."""
@@ -278,4 +285,4 @@ def _after(text: str, rows: pd.DataFrame, reasons: pd.Series) -> pd.Series:
     meets = condition(rows, text, is_in).fillna(False).to_numpy(bool)
     if not meets.any():
         raise InputError(f"No subject is left after the condition {text!r}.")
-    return reasons.mask(is_in & ~meets, f"does not meet {text}")
+    return reasons.mask(is_in & ~meets, f"{_UNMET} {text}")

@@ -25,7 +25,7 @@ class Numbers(Family):
     """A normal outcome that is linear in the regions. One of two states has the effects and predictions of `YesNo`."""
 
     name = "gaussian"
-    description = "the marginal likelihood of a linear regression under Zellner's g-prior (g = n)"
+    description = "the marginal likelihood of a linear regression under a g-prior with g = n (Zellner 1986)"
 
     def refusal(self, variable: Variable) -> str | None:
         if len(states := variable.states or ()) <= 2:

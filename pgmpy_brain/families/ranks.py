@@ -32,8 +32,8 @@ class Ranks(Numbers):
 
     name = "ranks"
     description = (
-        "the rank likelihood of a latent normal regression under Zellner's g-prior (g = n), with its thresholds "
-        "profiled out"
+        "the rank likelihood (Hoff 2007) of a latent normal regression under a g-prior with g = n (Zellner 1986), its "
+        "thresholds profiled out"
     )
 
     def refusal(self, variable: Variable) -> str | None:

@@ -29,10 +29,11 @@ class States(Family):
 
     def __init__(self, equivalent_sample_size: float | None = None, pseudo_count: float = 1.0) -> None:
         self._sample_size, self._pseudo_count = equivalent_sample_size, pseudo_count
-        self.name, self.description = "k2", "the K2 marginal likelihood"
+        self.name, self.description = "k2", "the K2 marginal likelihood (Cooper and Herskovits 1992)"
         if equivalent_sample_size is not None:
             self.name = "bdeu"
-            self.description = f"the BDeu marginal likelihood (equivalent sample size {equivalent_sample_size:g})"
+            size = f"equivalent sample size {equivalent_sample_size:g}"
+            self.description = f"the BDeu marginal likelihood (Heckerman et al. 1995; {size})"
 
     def scorer(self, design: Design) -> DirichletScorer:
         return DirichletScorer(design.columns, design.held, self._sample_size)

@@ -37,6 +37,8 @@ from pgmpy_brain.imaging.labels import Labels, check_names, named, read_labels
 from pgmpy_brain.imaging.layers import Layer, common_grid, label_layer, uppermost
 from pgmpy_brain.imaging.sides import pair_sides, warn_unpaired
 
+_MIDLINE = 8  # mm; a structure that lies mostly within this of the midline is one, and not a pair
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Atlas:
@@ -212,6 +214,32 @@ class Atlas:
         # Of two regions that both hold the voxels, the smaller says more.
         order = ["share", "share_of_region"] if self.overlapping else ["share"]
         return table[counts > 0].sort_values(order, ascending=False, kind="stable")
+
+    def centres(self, region: str) -> list[np.ndarray]:
+        """Locate a region by its voxel that is nearest to its centre.
+
+        Parameters
+        ----------
+        region : str
+            The region's name.
+
+        Returns
+        -------
+        list of numpy.ndarray
+            x, y and z in mm. A region that has a part in each hemisphere gets a place for each, the left first.
+
+        Examples
+        --------
+        >>> image = nib.Nifti1Image(np.array([0, 1, 1, 1], np.uint8).reshape(4, 1, 1), np.diag([2, 2, 2, 1]))
+        >>> Atlas.load(image, {1: "Insula"}).centres("Insula")
+        [array([4., 0., 0.])]
+        """
+        painted = self.paint({region: 1})
+        places = nib.affines.apply_affine(painted.affine, np.transpose(np.nonzero(voxels(painted).T)[::-1]))
+        sides = [places[places[:, 0] < 0], places[places[:, 0] >= 0]]
+        apart = min(map(len, sides)) > len(places) / 4 and np.median(np.abs(places[:, 0])) > _MIDLINE
+        parts = sides if apart else [places] * bool(len(places))
+        return [part[np.linalg.norm(part - part.mean(axis=0), axis=1).argmin()] for part in parts]
 
     def merge_sides(self) -> Atlas:
         """Give an atlas in which each left region and its right one are one, with the lower of their values.

@@ -1,10 +1,12 @@
 from .brain import plot_blankets as plot_blankets
 from .brain import plot_cuboids as plot_cuboids
+from .brain import plot_map as plot_map
 from .brain import plot_overlap as plot_overlap
 from .charts import plot_blanket_data as plot_blanket_data
 from .charts import plot_chains as plot_chains
 from .charts import plot_inclusion as plot_inclusion
 from .charts import plot_probability_table as plot_probability_table
+from .drawing import Drawing as Drawing
 from .network import plot_network as plot_network
 from .notebook import summary_html as summary_html
 from .page import write_page as write_page

@@ -1,49 +1,62 @@
 """Regions and maps on a brain."""
 
-import functools
+from collections.abc import Hashable, Sequence
 from string import ascii_lowercase
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import ListedColormap, Normalize, to_rgba
+from matplotlib import colormaps
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from matplotlib.ticker import MaxNLocator
 from nibabel import Nifti1Image
-from nibabel.affines import voxel_sizes
-from nilearn import datasets, plotting
-from nilearn.image import crop_img, reorder_img
-from scipy import ndimage
 
+from pgmpy_brain.checks.associations import effects_of_damage
 from pgmpy_brain.estimator import BlanketEstimator
-from pgmpy_brain.exceptions import InputError, check_known
+from pgmpy_brain.exceptions import check_known
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.images import Source, describe, load_image
-from pgmpy_brain.report.finding import reported
-from pgmpy_brain.report.style import INK, PALETTE, WIDTH, Figure, colour_of, label, styled
+from pgmpy_brain.imaging.images import Source, load_image
+from pgmpy_brain.report.finding import directions, reported
+from pgmpy_brain.report.style import PALETTE, WIDTH, Figure, label, styled
+from pgmpy_brain.report.views import BAR_HEIGHT, ROW_HEIGHT, Painting, draw, upright
 from pgmpy_brain.report.wording import probability
 
-ROW_HEIGHT = 2.1  # inches
-_WHITE = 1.1  # on the template's scale of brightness
-_N_SLICES, _APART = 5, 8  # in a row, and the least distance between two in mm
-_LINE = 0.19  # the height of a line of text, in inches
+type Slices = Sequence[float] | None
+
 MAX_NUMBERED = 20
+_LINE = 0.19  # the height of a line of text, in inches
 # Blankets are marked by letters, since numbers would be mistaken for those of cuboids or of an atlas's labels.
 _LETTERS, _NUMBERS = tuple(ascii_lowercase[:MAX_NUMBERED]), tuple(map(str, range(1, MAX_NUMBERED + 1)))
+_BOTH_WAYS = LinearSegmentedColormap.from_list("both ways", [PALETTE[0], "white", PALETTE[1]])
+_NO_WAY = LinearSegmentedColormap.from_list("no way", ["white", "#7B3294"])
+_SHARES = {0.0: "0", 0.5: "0.5", 1.0: "1"}
 
 
 @styled
-def plot_blankets(model: BlanketEstimator, atlas: Atlas, template: Source | None = None) -> Figure:
-    """Draw each function's blanket on a template, in a colour that is paler the less probable a region is.
+def plot_blankets(
+    model: BlanketEstimator,
+    atlas: Atlas,
+    template: Source | None = None,
+    *,
+    view: str = "slices",
+    slices: Slices = None,
+) -> Figure:
+    """Draw each function's blanket on a brain, paler the less probable a region is.
+
+    A region is orange if damage to it goes with a worse or higher score, and blue if with a better or lower one. A
+    blanket whose effects have no direction is purple.
 
     Parameters
     ----------
-    model : BlanketEstimator
+    model : BrainBehaviorModel
         A fitted model.
     atlas : Atlas
         In the template's space, with the model's regions among its names.
     template : nibabel image or path, optional
-        The brain to draw on; by default the MNI template.
+        The brain to draw slices of; by default the MNI template.
+    view : {"slices", "glass", "surface"}, default "slices"
+        Axial slices, a glass brain, or the inflated cortex, which takes seconds and hides deep structures.
+    slices : list of float, optional
+        The heights of the slices, in mm. By default they pass through the regions.
 
     Returns
     -------
@@ -55,40 +68,60 @@ def plot_blankets(model: BlanketEstimator, atlas: Atlas, template: Source | None
     >>> from pgmpy_brain.imaging import Atlas
     >>> image = Nifti1Image(np.arange(1, 3, dtype="uint8").reshape(2, 1, 1), np.diag([20, 20, 20, 1]))
     >>> model = BrainBehaviorModel(functions=["Fa", "Fb"]).fit(simulate.study("a").table)
-    >>> plot_blankets(model, Atlas.load(image, {1: "R1", 2: "R2"}))
+    >>> plot_blankets(model, Atlas.load(image, {1: "R1", 2: "R2"}), view="glass")
     <Figure ...>
     """
     blankets = {name: reported(found) for name, found in model.posteriors_.items()}
     check_known(set().union(*blankets.values()), atlas.names.values(), "region of the atlas named")
-    heights = [0.36 + bool(regions) * ROW_HEIGHT + _LINE * ((len(regions) + 1) // 2) for regions in blankets.values()]
-    figure, top, background = Figure((WIDTH, sum(heights))), sum(heights), _background(template)
+    row = ROW_HEIGHT + BAR_HEIGHT
+    heights = [0.4 + bool(regions) * row + _LINE * ((len(regions) + 1) // 2) for regions in blankets.values()]
+    figure, top = Figure((WIDTH, sum(heights))), sum(heights)
     for (function, regions), height in zip(blankets.items(), heights, strict=True):
-        colour, inclusion = colour_of(model, function), model.posteriors_[function].inclusion
         title = label(function) + ("" if regions else ": no region found")
-        figure.text(0.05, top - 0.2, title, color=colour, weight="bold", size=10, transform=figure.dpi_scale_trans)
+        figure.text(0.05, top - 0.2, title, weight="bold", size=10, transform=figure.dpi_scale_trans)
         if regions:
-            numbers = pd.Series(range(1, len(regions) + 1), pd.Index(regions, tupleize_cols=False))
-            strengths = inclusion.loc[regions].to_numpy()
-            _draw_regions(figure, top - 0.25, background, atlas.paint(numbers), colour, strengths, _LETTERS)
+            draw(figure, top - 0.28, _blanket(model, function, regions, atlas), view, slices, template)
         for place, region in enumerate(regions):
-            x, y = 0.05 + place % 2 * WIDTH / 2, top - 0.42 - ROW_HEIGHT - _LINE * (place // 2)
-            mark = f"{_LETTERS[place]}: " if place < MAX_NUMBERED else ""
-            text = f"{mark}{label(region, 52)} ({probability(inclusion.at[region])})"
+            x, y = 0.05 + place % 2 * WIDTH / 2, top - 0.45 - row - _LINE * (place // 2)
+            mark = f"{_LETTERS[place]}: " if place < MAX_NUMBERED and view == "slices" else ""
+            text = f"{mark}{label(region, 52)} ({probability(model.inclusion_.at[region, function])})"
             figure.text(x, y, text, transform=figure.dpi_scale_trans)
         top -= height
     return figure
 
 
-@styled
-def plot_cuboids(label_image: Nifti1Image, template: Source | None = None) -> Figure:
-    """Draw DRP's cuboids, or any other labels, on a template. Those up to 20 show their number.
+def _blanket(model: BlanketEstimator, function: Hashable, regions: list[Hashable], atlas: Atlas) -> Painting:
+    found, effects = model.posteriors_[function], effects_of_damage(model, function, regions)
+    signs = np.sign(effects["effect"]) * (-1 if found.higher_is_better else 1)
+    values, directed = found.inclusion.loc[regions].to_numpy(), (effects["directed"] & signs.notna()).all()
+    # Where regions overlap the highest number shows, so the most probable region is painted with that.
+    ranks = upright(atlas.paint(pd.Series(range(len(regions), 0, -1), pd.Index(regions, tupleize_cols=False))))
+    numbers, image = (
+        Nifti1Image(np.array([0, *own[::-1]], np.float32)[np.asarray(ranks.dataobj).astype(np.int16)], ranks.affine)
+        for own in (range(1, len(regions) + 1), values * (signs.to_numpy() if directed else 1))
+    )
+    if not directed:
+        return Painting(image, _NO_WAY, (0, 1), "Probability", _SHARES, numbers, _LETTERS)
+    blue, orange = directions(found)[:: -1 if found.higher_is_better else 1]
+    meaning = f"Probability. Blue: {label(blue)} with damage. Orange: {label(orange)} with damage."
+    return Painting(image, _BOTH_WAYS, (-1, 1), meaning, {-1.0: "1", -0.5: "0.5"} | _SHARES, numbers, _LETTERS)
+
+
+def plot_cuboids(
+    label_image: Source, template: Source | None = None, *, view: str = "slices", slices: Slices = None
+) -> Figure:
+    """Draw DRP's cuboids, or any other labels, on a brain. On slices, those up to 20 show their number.
 
     Parameters
     ----------
     label_image : nibabel image or path
         In the template's space, and 0 outside the cuboids.
     template : nibabel image or path, optional
-        The brain to draw on; by default the MNI template.
+        The brain to draw slices of; by default the MNI template.
+    view : {"slices", "glass", "surface"}, default "slices"
+        Axial slices, a glass brain, or the inflated cortex.
+    slices : list of float, optional
+        The heights of the slices, in mm. By default they pass through the cuboids.
 
     Returns
     -------
@@ -99,20 +132,28 @@ def plot_cuboids(label_image: Nifti1Image, template: Source | None = None) -> Fi
     >>> plot_cuboids(Nifti1Image(np.ones((2, 2, 2), "uint8"), np.diag([10, 10, 10, 1])))
     <Figure ...>
     """
-    figure, background = Figure((WIDTH, ROW_HEIGHT)), _background(template)
-    _draw_regions(figure, ROW_HEIGHT, background, load_image(label_image), PALETTE[1], np.ones(1), _NUMBERS)
-    return figure
+    labels = upright(load_image(label_image))
+    count = max(int(np.max(labels.dataobj)), 1)
+    colours = ListedColormap(colormaps["plasma"](np.linspace(0.65, 0.1, count)))
+    painting = Painting(labels, colours, (0.5, count + 0.5), "Number", _whole(1, count), labels, _NUMBERS)
+    return _single(painting, view, slices, template)
 
 
-def plot_overlap(image: Nifti1Image, template: Source | None = None) -> Figure:
-    """Draw how many subjects have a lesion in each voxel, on a template.
+def plot_overlap(
+    image: Source, template: Source | None = None, *, view: str = "slices", slices: Slices = None
+) -> Figure:
+    """Draw how many subjects have a lesion in each voxel, on a brain.
 
     Parameters
     ----------
     image : nibabel image or path
         The counts, in the template's space.
     template : nibabel image or path, optional
-        The brain to draw on; by default the MNI template.
+        The brain to draw slices of; by default the MNI template.
+    view : {"slices", "glass", "surface"}, default "slices"
+        Axial slices, a glass brain, or the inflated cortex.
+    slices : list of float, optional
+        The heights of the slices, in mm. By default they pass through the highest counts.
 
     Returns
     -------
@@ -123,113 +164,60 @@ def plot_overlap(image: Nifti1Image, template: Source | None = None) -> Figure:
     >>> plot_overlap(Nifti1Image(np.arange(8, dtype="uint8").reshape(2, 2, 2), np.diag([10, 10, 10, 1])))
     <Figure ...>
     """
-    return plot_values(image, "Subjects with a lesion", template)
+    counts = upright(load_image(image))
+    most = max(float(np.max(counts.dataobj)), 1)
+    painting = Painting(counts, colormaps["viridis"], (0, most), "Subjects with a lesion", _whole(0, most))
+    return _single(painting, view, slices, template)
+
+
+def plot_map(
+    probabilities: Source,
+    sites: Source | None = None,
+    template: Source | None = None,
+    *,
+    view: str = "slices",
+    slices: Slices = None,
+) -> Figure:
+    """Draw a probability for every voxel on a brain. Slices outline the sites, and tint what is unknown.
+
+    Parameters
+    ----------
+    probabilities : nibabel image or path
+        From 0 to 1, in the template's space, and NaN where nothing is known. Values under 0.05 are not drawn.
+    sites : nibabel image or path, optional
+        The sites, numbered from 1.
+    template : nibabel image or path, optional
+        The brain to draw slices of; by default the MNI template.
+    view : {"slices", "glass", "surface"}, default "slices"
+        Axial slices, a glass brain, or the inflated cortex.
+    slices : list of float, optional
+        The heights of the slices, in mm. By default they pass through the sites.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> plot_map(Nifti1Image(np.linspace(0, 1, 8).reshape(2, 2, 2), np.diag([10, 10, 10, 1])), slices=[0, 10])
+    <Figure ...>
+    """
+    image = load_image(probabilities)
+    values, regions = np.asarray(image.dataobj), None if sites is None else upright(load_image(sites))
+    shown, unknown = (
+        upright(Nifti1Image(own, image.affine)) for own in (values * (values >= 0.05), 1.0 * np.isnan(values))
+    )
+    painting = Painting(shown, colormaps["YlOrRd"], (0, 1), "Probability", _SHARES, regions, _NUMBERS, unknown)
+    return _single(painting, view, slices, template)
+
+
+def _whole(low: float, high: float) -> dict[float, str]:
+    ticks = np.asarray(MaxNLocator(6, integer=True).tick_values(low, high + 0.01))
+    return {tick: f"{tick:g}" for tick in ticks[(ticks >= low) & (ticks <= high)].tolist()}
 
 
 @styled
-def plot_values(image: Source, meaning: str, template: Source | None = None, highest: float | None = None) -> Figure:
-    """Draw an image's positive values on a template, with a colour bar that says their ``meaning``."""
-    image, figure, background = _upright(load_image(image)), Figure((WIDTH, ROW_HEIGHT + 0.55)), _background(template)
-    values = np.asarray(image.dataobj)
-    scale = ScalarMappable(Normalize(0, highest or max(values.max(), 1)), "viridis")
-    profile = np.square(values, dtype=float).sum(axis=(0, 1))[None]
-    style = {"cmap": scale.cmap, "vmax": scale.norm.vmax, "transparency": 0.75}
-    _draw_row(figure, ROW_HEIGHT + 0.55, background, image, _heights(profile, image, background), style)
-    bar = figure.colorbar(scale, figure.add_axes((0.35, 0.16, 0.3, 0.035)), orientation="horizontal", label=meaning)
-    bar.set_ticks(MaxNLocator(5, integer=values.max() > 1))
+def _single(painting: Painting, view: str, slices: Slices, template: Source | None) -> Figure:
+    figure = Figure((WIDTH, ROW_HEIGHT + BAR_HEIGHT + 0.05))
+    draw(figure, figure.get_figheight() - 0.05, painting, view, slices, template)
     return figure
-
-
-def _draw_regions(
-    figure: Figure,
-    top: float,
-    background: Nifti1Image,
-    image: Nifti1Image,
-    colour: str,
-    strengths: np.ndarray,
-    marks: tuple[str, ...],
-) -> None:
-    """Fill the labels 1, 2, ... as strongly as given. The last strength serves for all higher labels."""
-    image = _upright(image)
-    labels = np.asarray(image.dataobj).astype(np.int32)
-    planes = [labels[..., plane] for plane in range(labels.shape[2])]
-    areas = np.transpose(
-        [np.bincount(plane.ravel().clip(max=MAX_NUMBERED + 1), minlength=MAX_NUMBERED + 2) for plane in planes]
-    )
-    colours = ListedColormap([to_rgba(colour, 0.1 + 0.5 * strength) for strength in strengths])
-    style = {"cmap": colours, "vmin": 0.5, "vmax": len(strengths) + 0.5}
-    shades = Nifti1Image(labels.clip(max=len(strengths)).astype(np.float32), image.affine)
-    display = _draw_row(figure, top, background, shades, _heights(areas[1:], image, background), style)
-    for height, view in display.axes.items():
-        index = round((height - image.affine[2, 3]) / image.affine[2, 2])
-        plane = planes[index] if 0 <= index < len(planes) else np.zeros((1, 1), int)
-        axes = [
-            image.affine[axis, 3] + image.affine[axis, axis] * np.arange(-1, plane.shape[axis] + 1) for axis in (0, 1)
-        ]
-        for number in np.unique(plane[(plane > 0) & (plane <= MAX_NUMBERED)]):
-            inside = np.pad(plane == number, 1)
-            view.ax.contour(*axes, inside.T, [0.5], colors=[colour], linewidths=0.9)
-            depth = ndimage.distance_transform_edt(inside, voxel_sizes(image.affine)[:2])
-            if depth.max() >= 3:  # A mark would hide a sliver.
-                x, y = np.unravel_index((ndimage.gaussian_filter(depth, 1) * inside).argmax(), depth.shape)
-                place = axes[0][x], axes[1][y]
-                view.ax.annotate(marks[number - 1], place, ha="center", va="center", weight="bold", size=7, color=INK)
-
-
-def _draw_row(
-    figure: Figure, top: float, background: Nifti1Image, image: Nifti1Image, heights: list[float], style: dict[str, Any]
-) -> Any:
-    """Draw axial slices below a height in inches, with the subject's left on the left."""
-    box = (0, (top - ROW_HEIGHT) / figure.get_figheight(), 1, ROW_HEIGHT / figure.get_figheight())
-    look = {"black_bg": False, "threshold": None, "vmin": -0.15, "vmax": _WHITE, "colorbar": False, "annotate": False}
-    display = plotting.plot_anat(background, heights, display_mode="z", axes=figure.add_axes(box), **look)
-    if np.any(image.dataobj):
-        display.add_overlay(image, threshold=1e-6, interpolation="nearest", **{"vmin": 0} | style)
-    display.annotate(size=8)
-    return display
-
-
-def _heights(areas: np.ndarray, image: Nifti1Image, background: Nifti1Image) -> list[float]:
-    """Choose slices one by one, each through the thick of the regions that the earlier ones show least.
-
-    ``areas`` is regions x the image's axial planes. nilearn's own choice follows peaks, and so misses small regions.
-    """
-    low, high = background.affine[2, 3] + background.affine[2, 2] * np.array([1, background.shape[2] - 2])
-    heights, planes = (
-        np.arange(np.ceil(low), high + 0.5),
-        image.affine[2, 3] + image.affine[2, 2] * np.arange(areas.shape[1]),
-    )
-    shares = ndimage.gaussian_filter1d([np.interp(heights, planes, row, 0, 0) for row in areas], 3, axis=1)
-    shares /= shares.max(axis=1, keepdims=True).clip(1e-12)
-    need, chosen = 1 / np.sqrt(np.arange(len(shares)) + 4), list[float]()
-    for _ in range(_N_SLICES):
-        gain = need @ shares - 1e-9 * abs(heights - heights.mean())
-        for height in chosen:
-            gain[abs(heights - height) < _APART] = -np.inf
-        chosen.append(float(heights[gain.argmax()]))
-        need *= 1 - 0.95 * np.sqrt(shares[:, gain.argmax()])
-    return sorted(set(chosen))
-
-
-def _upright(image: Nifti1Image) -> Nifti1Image:
-    """Give an image whose axes run along the world's, with 0 for NaN and anything negative."""
-    values = np.asarray(image.dataobj)
-    return reorder_img(Nifti1Image(np.where(values > 0, values, 0).astype(np.float32), image.affine), "nearest")
-
-
-def _background(template: Source | None) -> Nifti1Image:
-    """Give a template's brightness from 0 to about 1, cropped to the brain and on white."""
-    if template is None:
-        return _mni()
-    image = _upright(load_image(template))
-    values = np.asarray(image.dataobj)
-    if not values.any():
-        raise InputError(f"{describe(template)} is empty, so it is no template. Give an image of a brain.")
-    values = values / np.quantile(values[values > 0], 0.999)  # A few bright vessels must not darken the rest.
-    brain = crop_img(Nifti1Image(values, image.affine), rtol=0.05)
-    return Nifti1Image(np.where(np.asarray(brain.dataobj) < 0.02, _WHITE, brain.dataobj), brain.affine)
-
-
-@functools.cache
-def _mni() -> Nifti1Image:
-    return _background(datasets.MNI152_FILE_PATH)

@@ -1,6 +1,7 @@
 """The sections of a model's report."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -8,7 +9,8 @@ import pandas as pd
 from pgmpy_brain.discovery.leaf.result import BlanketPosterior
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.report import charts, network
-from pgmpy_brain.report.finding import levels, ranked
+from pgmpy_brain.report.finding import qualifications, ranked
+from pgmpy_brain.report.findings_table import findings_table, shown_findings
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, probability, rounded
 
@@ -22,26 +24,33 @@ MAX_DRAWN = 8  # functions that get a figure of their own
 _N_RIVALS, _N_SETS, _N_NAMES = 5, 5, 2000
 
 
-def regions_section(
-    model: BlanketEstimator, atlas: Atlas | None, overlap: Nifti1Image | None, template: Source | None
-) -> Section:
-    """Show where the blankets are, and how probable each region is."""
-    if atlas is not None or overlap is not None:
+def findings_section(model: BlanketEstimator, atlas: Atlas | None, template: Source | None) -> Section:
+    """Show the regions that are reported, in a table and on the brain."""
+    table, brains = findings_table(model, atlas), []
+    if table.empty:
+        return Section("Findings")
+    if atlas is not None:
         from pgmpy_brain.report import brain  # nilearn's plotting is slow to import, and a table needs none.
-    figures = []
-    if atlas is not None and any(model.markov_blankets_.values()):
-        whose = "the MNI" if template is None else "the study's"
-        caption = f"The regions reported, paler the less probable, on {whose} template. L is the subject's left."
-        figures.append((brain.plot_blankets(model, atlas, template), caption))
+
+        brains = [(partial(brain.plot_blankets, model, atlas, template), "The regions that are reported.")]
+    return Section("Findings", tables=[shown_findings(model, table)], brains=brains)
+
+
+def regions_section(
+    model: BlanketEstimator, overlap: Nifti1Image | None, template: Source | None, slices: Sequence[float] | None
+) -> Section:
+    """Show how probable each region is, and where the lesions are."""
     caption = (
         "The probability that each of the leading regions belongs to a function's Markov blanket: the regions that, "
         "once known, leave the others with nothing to add. Those in colour are reported. A star marks a region in "
         "which too few subjects differ for a test. inclusion.tsv has them all."
     )
-    figures.append((charts.plot_inclusion(model), caption))
+    figures = [(charts.plot_inclusion(model), caption)]
     if overlap is not None:
+        from pgmpy_brain.report import brain
+
         caption = "Where the lesions are. The study can say nothing of tissue that few of them reach."
-        figures.append((brain.plot_overlap(overlap, template), caption))
+        figures.append((brain.plot_overlap(overlap, template, slices=slices), caption))
     unguarded = (
         found.blanket and not found.covariates and found.overall is None for found in model.posteriors_.values()
     )
@@ -71,10 +80,7 @@ def function_section(model: BlanketEstimator, function: Hashable) -> Section:
             f"The most probable sets of regions for {function}.",
         ),
     ]
-    text = f"The permutation test that any region matters gave {found.test}, against {levels(found)}."
-    text += f" It used {counted(found.n_subjects, 'subject')}."
-    tested = len(found.untestable) < len(found.effects)
-    return Section(str(function), [text if tested else "No region could be tested."], figures, tables)
+    return Section(str(function), [" ".join(qualifications(found))], figures, tables)
 
 
 def _effects(found: BlanketPosterior) -> tuple[pd.DataFrame, str]:

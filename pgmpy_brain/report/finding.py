@@ -3,10 +3,20 @@
 from collections.abc import Hashable, Iterable
 from itertools import groupby
 
-from pgmpy_brain.discovery.leaf.effects import AGAINST, ASSUMED, CROWDED_OUT, FOR, INCONCLUSIVE, SUGGESTIVE, UNTESTABLE
+from pgmpy_brain.checks.associations import EFFECT, effects_of_damage
+from pgmpy_brain.discovery.leaf.effects import (
+    AGAINST,
+    ASSUMED,
+    CROWDED_OUT,
+    FOR,
+    INCONCLUSIVE,
+    PER_UNIT,
+    SUGGESTIVE,
+    UNTESTABLE,
+)
 from pgmpy_brain.discovery.leaf.result import BlanketPosterior
 from pgmpy_brain.estimator import BlanketEstimator
-from pgmpy_brain.report.wording import counted, joined, probability, rounded
+from pgmpy_brain.report.wording import bayes_factor, counted, intervals, joined, probability, rounded
 
 _SURE, _PROBABLE = 0.9, 0.75
 _HEDGES = (("", _SURE), ("probably ", _PROBABLE), ("possibly ", 0.0))
@@ -18,8 +28,24 @@ CAVEAT = (
 
 
 def finding(model: BlanketEstimator) -> list[str]:
-    """Give a paragraph for each function, with its conclusion on the first line."""
-    return [f"{_conclusion(found)}\n{' '.join(_qualifications(found))}" for found in model.posteriors_.values()]
+    """Give each function's answer in three sentences: what was found, on the first line; how large; and how sure."""
+    return [
+        f"{_conclusion(found)}\n{' '.join([_size(model, found), _certainty(found)] if _is_tested(found) else [])}"
+        for found in model.posteriors_.values()
+    ]
+
+
+def directions(found: BlanketPosterior) -> tuple[str, str]:
+    """Word a negative and a positive effect on a function."""
+    if found.higher_is_better is not None:
+        return ("worse", "better") if found.higher_is_better else ("better", "worse")
+    if len(states := found.states or ()) == 2:
+        return f"less often {rounded(states[1])}", f"more often {rounded(states[1])}"
+    return "lower", "higher"
+
+
+def _is_tested(found: BlanketPosterior) -> bool:
+    return len(found.untestable) < len(found.effects)
 
 
 def ranked(found: BlanketPosterior) -> list[Hashable]:
@@ -68,7 +94,7 @@ def _graded(leads: list[tuple[Hashable, float]]) -> str:
 def _conclusion(found: BlanketPosterior) -> str:
     name = found.function
     adjusted = f", after adjusting for {joined(found.covariates)}" if found.covariates else ""
-    if len(found.untestable) == len(found.effects):
+    if not _is_tested(found):
         return f"No region could be tested for {name}."
     if not found.passed:
         if (found.overall_probability or 0) >= _SURE:
@@ -79,16 +105,61 @@ def _conclusion(found: BlanketPosterior) -> str:
     return f"{name} is associated with at least one region{adjusted}, but the data do not settle which."
 
 
-def _qualifications(found: BlanketPosterior) -> list[str]:
+def _size(model: BlanketEstimator, found: BlanketPosterior) -> str:
+    if not found.passed:
+        return f"That does not show that none matters: {counted(found.n_subjects, 'subject')} may be too few."
+    if not (regions := reported(found)[:1]):
+        return _thin(found) or "No region is probable enough to report."
+    effects = effects_of_damage(model, found.function, regions)
+    if effects["effect"].isna().all():
+        return f"The clearest is {regions[0]}, whose effect has too many states to put in one number."
+    (region, row), contrast = next(effects.iterrows()), found.effects.at[regions[0], "contrast"]
+    change = f"From the least to the most damage seen in {region}"
+    if not row["directed"]:
+        change = (
+            f"From the lowest to the highest {region}" if contrast == PER_UNIT else f"For {region}, {rounded(contrast)}"
+        )
+    others = ", with the other regions held equal" if len(found.blanket) > 1 else ""
+    if len(states := found.states or ()) == 2:
+        odds = "{} ({} to {})".format(*map(bayes_factor, row[EFFECT])).replace("(", "(95% interval ")
+        return f"{change}, the odds that {found.function} is {rounded(states[1])} are multiplied by {odds}{others}."
+    rises = row["effect"] > 0
+    size = intervals(effects[EFFECT] if rises else -effects[["effect", "effect_high", "effect_low"]])[0]
+    size = size.replace(" (", f"{' grades' if states and not _are_numbers(states) else ''} (95% interval ")
+    return f"{change}, {found.function} is {directions(found)[int(rises)]} by {size}{others}."
+
+
+def _are_numbers(states: Iterable[object]) -> bool:
+    return all(isinstance(state, int | float) for state in states)
+
+
+def _certainty(found: BlanketPosterior) -> str:
+    test = f"The test that any region matters gave {found.test} in {counted(found.n_subjects, 'subject')}"
+    if not found.passed:
+        return f"{test}, which does not reach {levels(found)}."
+    if found.size_unknown:
+        unless = ", unless it is among the covariates" if found.covariates else ""
+        return f"{test}, but lesion size was not ruled out{unless}."
+    if found.overall_probability is None:
+        return f"{test}."
+    if found.overall_probability >= 0.5:
+        return f"{test}; overall damage ({found.overall}) matters too, and the regions add to it."
+    return f"{test}, and overall damage ({found.overall}) does not explain the finding."
+
+
+def _thin(found: BlanketPosterior) -> str:
+    thin = found.inclusion[found.untestable].loc[lambda inclusion: inclusion >= found.bar]
+    listed = _with_probabilities(thin.items())
+    return f"The data point to {listed}, but too few subjects differ there for a test." if listed else ""
+
+
+def qualifications(found: BlanketPosterior) -> list[str]:
+    """Give what a reader should know beyond the three sentences of the answer."""
     sentences, effects = [], found.effects
     chosen = [region for region in reported(found) if region not in _members(found, ASSUMED)]
-    if len(found.untestable) == len(effects):
+    if not _is_tested(found):
         return _the_rest(found)
     if not found.passed:
-        sentences.append(
-            f"The test that any region matters gave {found.test}, which does not reach {levels(found)}. "
-            f"That does not show that none matters: {counted(found.n_subjects, 'subject')} may be too few."
-        )
         if chosen:
             sentences.append(f"The best set, {joined(chosen)}, is listed as asked, but noise gives such sets too.")
     else:
@@ -96,9 +167,7 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
             if doubtful := _members(found, verdict):
                 listed = _with_probabilities(found.inclusion.loc[doubtful].items())
                 sentences.append(f"The evidence for {listed} is {wording}.")
-        if len(thin := found.inclusion[found.untestable].loc[lambda inclusion: inclusion >= found.bar]):
-            listed = _with_probabilities(thin.items())
-            sentences.append(f"The data point to {listed}, but too few subjects differ there for a test.")
+        sentences += filter(None, [_thin(found)] if found.blanket else [])
         sentences += [
             f"The data can hardly tell {joined(regions)} apart; the probability that at least one of them matters is "
             f"{probability(together)}."
@@ -106,7 +175,9 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
             if found.inclusion.loc[list(regions)].max() < _SURE
         ]
     sentences += [f"{joined(tied)} cannot be told apart." for tied in found.tied if not found.blanket.isdisjoint(tied)]
-    sentences += _overall(found)
+    if found.overall_probability is not None:
+        chance = probability(found.overall_probability)
+        sentences.append(f"Overall damage ({found.overall}) matters with probability {chance}.")
     if assumed := _members(found, ASSUMED):
         sentences.append(f"Prior knowledge, and not the data, put in {joined(assumed)}.")
     if better := [region for region in chosen if effects.at[region, "better_with_damage"]]:
@@ -124,24 +195,6 @@ def _qualifications(found: BlanketPosterior) -> list[str]:
 def levels(found: BlanketPosterior) -> str:
     """Give the level that the test must reach."""
     return f"the level of {found.alpha:g}" + ("" if found.p_corrected is None else f" (corrected, {2 * found.alpha:g})")
-
-
-def _overall(found: BlanketPosterior) -> list[str]:
-    sentences = []
-    if found.overall_probability is not None:
-        damage, chance = f"Overall damage ({found.overall})", probability(found.overall_probability)
-        if not found.passed:
-            sentences.append(f"{damage} matters with probability {chance}.")
-        elif found.overall_probability >= 0.5:
-            sentences.append(f"{damage} matters too (probability {chance}), and the regions add to it.")
-        else:
-            sentences.append(
-                f"{damage} does not explain this: beside the regions it matters with probability {chance}."
-            )
-    if found.size_unknown and found.passed:
-        unless = ", unless it is among the covariates" if found.covariates else ""
-        sentences.append(f"Lesion size was not ruled out{unless}: no lesion volume was given as overall damage.")
-    return sentences
 
 
 def _the_rest(found: BlanketPosterior) -> list[str]:

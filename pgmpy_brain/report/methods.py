@@ -1,8 +1,9 @@
 """The methods paragraph, written from the settings that a model was fitted with."""
 
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.leaf.result import BlanketPosterior
@@ -10,6 +11,9 @@ from pgmpy_brain.discovery.parent_sets import MAX_PARENTS
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.families.choice import choose_family
 from pgmpy_brain.report.wording import counted, joined
+
+if TYPE_CHECKING:
+    from pgmpy_brain.imaging import Atlas
 
 _PRIORS = {
     "sparse": "a prior weight of (m + 10)^(-k/2) on each set of k out of m regions",
@@ -21,7 +25,19 @@ _PRIORS = {
 def software() -> str:
     """Name the software and its versions, in one sentence."""
     packages = [f"{name} {version(name)}" for name in ("pgmpy", "numpy", "scipy", "scikit-learn", "nilearn")]
+    packages[0] += " (Ankan and Textor 2024)"
     return f"We used pgmpy-brain {version('pgmpy-brain')} with Python {platform.python_version()}, {joined(packages)}."
+
+
+def anatomy(atlas: Atlas | None, template: object, sources: Mapping[str, Any]) -> list[str]:
+    """Name the atlas and the template. ``sources`` has the names of their files."""
+    if atlas is None:
+        return []
+    name, space = sources.get("atlas", "given"), f", in {atlas.space} space" if atlas.space else ""
+    brain = "the ICBM152 2009a symmetric template (Fonov et al. 2011)"
+    if template is not None:
+        brain = f"the template {sources.get('template', 'given')}"
+    return [f"Regions were those of the atlas {name}{space}, and are shown on {brain}."]
 
 
 def methods(model: BlanketEstimator, notes: Sequence[str]) -> str:
@@ -34,8 +50,9 @@ def methods(model: BlanketEstimator, notes: Sequence[str]) -> str:
     sentences = [
         *notes,
         f"We related {joined(model.posteriors_, 100)} to {counted(len(model.regions_), 'region')} in "
-        f"{counted(model.n_subjects_, 'subject')}{left_out}, with a Bayesian network in which a function has no "
-        "children, so that its Markov blanket is its set of parents.",
+        f"{counted(model.n_subjects_, 'subject')}{left_out}, by Bayesian brain-behavior modeling (Chen and Herskovits "
+        "2015): a Bayesian network in which a function has no children, so that its Markov blanket is its set of "
+        "parents.",
         *(f"For {joined(names, 100)}, {how}." for how, names in scored.items()),
         *(["Prior knowledge constrained the edges."] if model.expert_knowledge is not None else []),
         *_covariates(model, leaves.values()),
@@ -69,13 +86,16 @@ def _covariates(model: BlanketEstimator, leaves: Iterable[Leaf]) -> list[str]:
             forms = ", as it is or as its square root or logarithm," if len(leaf.overall) > 1 else ""
             sentences.append(f"Overall damage ({found.overall}){forms} competed with the regions, at even prior odds.")
         if not leaf.columns.n_states[leaf.design.held].all():
-            sentences.append("A numeric covariate entered as a line and, from 20 subjects each, a spline in its ranks.")
+            sentences.append("Each numeric covariate entered as a line and, where subjects sufficed, a cubic spline.")
         if found.codes:
             sentences.append(
                 f"For {found.function}, {joined(found.codes)} fitted better as categories, and entered so."
             )
         if found.covariates or found.overall is not None:
-            sentences.append("Permutations were within strata of subjects with similar covariates or overall damage.")
+            how = (
+                "Subjects were permuted" if leaf.family.counted else "Residuals were permuted (Freedman and Lane 1983)"
+            )
+            sentences.append(f"{how} within strata of similar covariates or overall damage.")
         if found.scoring_method == "ranks":
             sentences.append("The permutation test of a score used its normal scores.")
         if found.n_filled:
@@ -88,7 +108,9 @@ def _covariates(model: BlanketEstimator, leaves: Iterable[Leaf]) -> list[str]:
 
 def _effects(model: BlanketEstimator) -> list[str]:
     fits = dict.fromkeys(
-        "logistic regression" if len(found.states or ()) == 2 else "least squares with HC3 standard errors"
+        "logistic regression"
+        if len(found.states or ()) == 2
+        else "least squares with HC3 standard errors (MacKinnon and White 1985)"
         for found in model.posteriors_.values()
         if found.effects["effect"].notna().any()
     )
@@ -115,8 +137,8 @@ def _reporting(model: BlanketEstimator) -> list[str]:
     if any(found.p_corrected is not None for found in model.posteriors_.values()):
         sentences.insert(
             1,
-            "A function also had to pass Westfall and Young's step-down permutation correction for all the functions, "
-            f"at {2 * model.alpha:g}.",
+            "A function also had to pass a step-down permutation correction for all the functions (Westfall and Young "
+            f"1993), at {2 * model.alpha:g}.",
         )
     if untestable := {region for found in model.posteriors_.values() for region in found.untestable}:
         sentences.append(

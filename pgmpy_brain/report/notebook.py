@@ -1,7 +1,7 @@
 """A fitted model in a notebook."""
 
 from pgmpy_brain.estimator import BlanketEstimator
-from pgmpy_brain.report.finding import CAVEAT, finding
+from pgmpy_brain.report.finding import CAVEAT, finding, qualifications
 from pgmpy_brain.report.markup import render
 from pgmpy_brain.report.wording import counted
 
@@ -18,4 +18,6 @@ def summary_html(model: BlanketEstimator) -> str:
     """
     about = f"{counted(model.n_subjects_, 'subject')}, {counted(len(model.regions_), 'region')}"
     about += f"; {len(model.left_out_):,} more left out for missing values" if model.left_out_ else ""
-    return render("summary.html", about=about, finding=[*finding(model), CAVEAT], warnings=model.warnings_)
+    answers = zip(finding(model), map(qualifications, model.posteriors_.values()), strict=True)
+    paragraphs = [" ".join([answer, *more]) for answer, more in answers]
+    return render("summary.html", about=about, finding=[*paragraphs, CAVEAT], warnings=model.warnings_)

@@ -5,10 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pgmpy_brain.estimator import BlanketEstimator
-from pgmpy_brain.report.contents import function_section, left_out_section, network_section, regions_section
+from pgmpy_brain.report.contents import (
+    findings_section,
+    function_section,
+    left_out_section,
+    network_section,
+    regions_section,
+)
+from pgmpy_brain.report.drawing import Drawing
 from pgmpy_brain.report.finding import CAVEAT, finding
 from pgmpy_brain.report.markup import render
-from pgmpy_brain.report.methods import methods, software
+from pgmpy_brain.report.methods import anatomy, methods, software
+from pgmpy_brain.report.references import cited
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import counted, joined
 
@@ -29,6 +37,7 @@ def write_page(
     about: str = "",
     caveat: str = "",
     warnings: Sequence[str] = (),
+    drawing: Drawing | None = None,
 ) -> None:
     """Write ``report.html`` from plain text and sections, for a run that has no model.
 
@@ -48,6 +57,8 @@ def write_page(
         Small print under the heading, and under the finding.
     warnings : list of str, optional
         What qualifies the finding.
+    drawing : Drawing, optional
+        The views of the brain, and whether each figure is also saved as a file.
 
     Examples
     --------
@@ -63,8 +74,9 @@ def write_page(
     methods = " ".join(filter(None, [methods, *(section.methods for section in sections), software()]))
     texts = {"title": title, "about": about, "finding": filter(None, finding), "caveat": caveat, "methods": methods}
     warnings = [*(warning for section in sections for warning in section.warnings), *warnings]
-    shown = [section for section in sections if section.text or section.figures or section.tables]
-    page = render("page.html", **texts, sections=shown, warnings=list(dict.fromkeys(warnings)))
+    drawn = (drawing or Drawing()).drawn(sections, Path(folder))
+    shown = [(section, figures) for section, figures in drawn if section.text or figures or section.tables]
+    page = render("page.html", **texts, sections=shown, warnings=list(dict.fromkeys(warnings)), sources=cited(methods))
     Path(folder, "report.html").write_text(page, encoding="utf-8")
 
 
@@ -76,6 +88,8 @@ def write_report(
     atlas: Atlas | None = None,
     overlap: Nifti1Image | None = None,
     template: Source | None = None,
+    *,
+    drawing: Drawing | None = None,
 ) -> None:
     """Write a fitted model's ``report.html``.
 
@@ -96,6 +110,8 @@ def write_report(
         For a figure of how many subjects have each voxel lesioned.
     template : nibabel image or path, optional
         The brain that those two are drawn on, and whose space they are in; by default the MNI template.
+    drawing : Drawing, optional
+        The views of the brain, and whether each figure is also saved as a file.
 
     Examples
     --------
@@ -107,9 +123,10 @@ def write_report(
     ...     "Fa is associated with R1" in Path(folder, "report.html").read_text(encoding="utf-8")
     True
     """
-    notes = account.get("notes", [])
+    notes, drawing = account.get("notes", []), drawing or Drawing.of(template)
     parts = [
-        regions_section(model, atlas, overlap, template),
+        findings_section(model, atlas, template),
+        regions_section(model, overlap, template, drawing.slices),
         *(function_section(model, function) for function in model.posteriors_),
         *sections,
         network_section(model),
@@ -120,8 +137,9 @@ def write_report(
         f"Brain regions associated with {joined(model.posteriors_, 3)}",
         finding(model),
         parts,
-        methods(model, notes),
-        about=" ".join([f"{counted(model.n_subjects_, 'subject')}, {counted(len(model.regions_), 'region')}.", *notes]),
+        methods(model, [*notes, *anatomy(atlas, template, account.get("sources", {}))]),
+        about=f"{counted(model.n_subjects_, 'subject')}, {counted(len(model.regions_), 'region')}.",
         caveat=CAVEAT,
         warnings=[*account.get("warnings", []), *model.warnings_],
+        drawing=drawing,
     )

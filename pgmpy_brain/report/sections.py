@@ -27,6 +27,9 @@ class Section:
         Sentences to add to the opening of the report, and to its methods paragraph.
     warnings : list of str
         These join the report's own, to which its first screen points. A section that has nothing else gets no heading.
+    brains : list of tuple
+        Each a function that takes ``view=`` and ``slices=``, as `plot_cuboids` does, with its caption. The report
+        draws it in each of its views, before the other figures.
 
     Examples
     --------
@@ -41,3 +44,4 @@ class Section:
     finding: str = ""
     methods: str = ""
     warnings: list[str] = field(default_factory=list)
+    brains: Sequence[tuple[Callable[..., Figure], str]] = field(default_factory=list)

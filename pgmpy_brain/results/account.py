@@ -29,6 +29,7 @@ class Account:
     names: set[str] = field(default_factory=set)  # of columns and regions, which a warning may quote
     private: set[str] = field(default_factory=set)  # subjects' IDs, and paths
     reworded: dict[str, str] = field(default_factory=dict)  # what to say for a condition that names a subject
+    eligible: pd.DataFrame = field(default_factory=pd.DataFrame)  # the variables of all who meet the conditions
     inputs: set[Path] = field(default_factory=set)  # files that saving must not replace
 
     def leave_out(self, reasons: Mapping[str, Iterable[Hashable]]) -> None:

@@ -1,7 +1,7 @@
 """The one writer: a study's findings as the files of its folder."""
 
 import json
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from pgmpy_brain.exceptions import warn
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.network.files import write_network
 from pgmpy_brain.network.parameters import NoNetworkError
+from pgmpy_brain.report.findings_table import findings_table
 from pgmpy_brain.results.findings import Findings
 from pgmpy_brain.results.folder import staged
 from pgmpy_brain.results.results import results_json
@@ -25,10 +26,16 @@ STUDY_FILE, ATLAS_FILE = "study.json", "saved_atlas.npz"
 
 
 def save(
-    findings: Findings, out: str | PathLike[str], study: Mapping[str, Any] | None = None, atlas: Atlas | None = None
+    findings: Findings,
+    out: str | PathLike[str],
+    study: Mapping[str, Any] | None = None,
+    atlas: Atlas | None = None,
+    slices: Sequence[float] | None = None,
+    surface: bool = False,
 ) -> None:
     """Write the findings into a folder. With the model, ``study`` and ``atlas`` serve to load them again."""
     model, account = findings.model, findings.account.shareable()
+    drawing = report.Drawing.of(findings.template, slices, surface, files=True)
     with staged(out, findings.account.inputs) as folder:
         for name, table in (findings.tables | _private_tables(findings)).items():
             _write(table, folder / f"{name}.tsv")
@@ -36,12 +43,13 @@ def save(
             image.to_filename(folder / f"{name}.nii.gz")
         if model is not None:
             _write_model(model, folder)
+            _write(findings_table(model, findings.atlas), folder / "findings.tsv")
         if atlas is not None:
             atlas.save(folder / ATLAS_FILE)
         if study is not None:
             text = json.dumps({"format_version": FORMAT_VERSION, "study": dump(study)})
             (folder / STUDY_FILE).write_text(text + "\n", encoding="utf-8")
-        _write_report(findings, account, folder)
+        _write_report(findings, account, folder, drawing)
         names = sorted(["results.json", *(path.name for path in folder.iterdir())])
         (folder / "results.json").write_text(results_json(findings, account, names), encoding="utf-8")
 
@@ -93,16 +101,24 @@ def _write_model(model: BlanketEstimator, folder: Path) -> None:
         _write(pd.DataFrame(list(model.causal_graph_.edges), columns=["parent", "child"]), folder / "edges.tsv")
 
 
-def _write_report(findings: Findings, account: Mapping[str, Any], folder: Path) -> None:
+def _write_report(findings: Findings, account: Mapping[str, Any], folder: Path, drawing: report.Drawing) -> None:
     sections = [section for part in findings.parts for section in part.sections]
     finding = [paragraph for part in findings.parts for paragraph in part.finding]
     if findings.model is not None:
         sections += [report.Section("", finding=paragraph) for paragraph in finding]
         overlap = findings.images.get("lesion_overlap")
-        report.write_report(folder, findings.model, account, sections, findings.atlas, overlap, findings.template)
+        report.write_report(
+            folder, findings.model, account, sections, findings.atlas, overlap, findings.template, drawing=drawing
+        )
         return
     if counts := [f"{reason}: {count:,}" for reason, count in account["subjects_left_out"].items()]:
         sections.append(report.Section("Subjects left out", [*counts, "private_subjects.tsv lists them."]))
     report.write_page(
-        folder, findings.title, finding, sections, " ".join(account["notes"]), warnings=account["warnings"]
+        folder,
+        findings.title,
+        finding,
+        sections,
+        " ".join(account["notes"]),
+        warnings=account["warnings"],
+        drawing=drawing,
     )

@@ -4,9 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+
 from pgmpy_brain.exceptions import InputError, check_known
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.model import BrainBehaviorModel
+from pgmpy_brain.report.sample import sample_section, sample_table
+from pgmpy_brain.results.account import Account
 from pgmpy_brain.results.findings import Part
 from pgmpy_brain.studies.checks import run_checks
 from pgmpy_brain.studies.result import Result
@@ -39,11 +43,22 @@ def analyse(study: Study, parameters: Mapping[str, Any]) -> Result:
     return Result(
         model=model,
         account=study.account,
-        parts=[*run_checks(study, model), *study.parts, *maps],
+        parts=[
+            sample_part(study.variables.loc[model.table_.index], study.account),
+            *run_checks(study, model),
+            *study.parts,
+            *maps,
+        ],
         atlas=study.atlas,
         template=study.template,
         preparation=study.preparation,
     )
+
+
+def sample_part(analysed: pd.DataFrame, account: Account) -> Part:
+    """Describe the subjects who were analysed, beside those who met the conditions and were left out."""
+    table = sample_table(analysed, account.eligible.drop(index=analysed.index, errors="ignore"))
+    return Part(tables={"sample": table}, sections=[sample_section(table)])
 
 
 def _inclusion_maps(model: BrainBehaviorModel, atlas: Atlas) -> Part:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -143,6 +144,10 @@ def chosen(subjects: Subjects, design: Design, account: Account) -> tuple[pd.Dat
         column = subjects.rows.get(column_of(spec, subjects.rows.columns))
         if column is not None and "==" in str(spec).replace("!=", "==") and not is_number(column):
             account.compared[column.name] = column.dropna().astype(str).unique().tolist()
+    with suppress(
+        InputError
+    ):  # A cell that cannot be read, in a subject who is left out, costs only their description.
+        account.eligible = design.variables(subjects.eligible, [*design.functions, *design.others])[0]
     return _variables_of(subjects.table, design, account)
 
 

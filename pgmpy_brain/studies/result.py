@@ -1,6 +1,6 @@
 """A study's result as users meet it: what was found, its folder, and predictions for new subjects."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -58,19 +58,25 @@ class Result(Findings):
     def __repr__(self) -> str:
         return self.summary()
 
-    def save(self, out: str | PathLike[str]) -> None:
+    def save(self, out: str | PathLike[str], *, slices: Sequence[float] | None = None, surface: bool = False) -> None:
         """Write the files that the command writes.
 
         Parameters
         ----------
         out : path
             A folder. The last results in it are replaced, and no other file. If writing fails they are left whole.
+        slices : list of float, optional
+            The heights (z, in mm) of the slices in the figures. By default they pass through the findings.
+        surface : bool, default False
+            Also draw the findings on the cortical surface, which takes seconds.
         """
+        if self.loaded_files and (surface or slices is not None):
+            raise InputError("A loaded result is saved as it was. Draw other views with pgmpy_brain.report's plots.")
         if self.loaded_files:
             save_again(self.loaded_files, out)
         else:
             atlas = (self.preparation and self.preparation.atlas) or self.atlas
-            save(self, out, plain_study(self, self.preparation), atlas)
+            save(self, out, plain_study(self, self.preparation), atlas, slices, surface)
 
     def predict(
         self,

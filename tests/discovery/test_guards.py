@@ -34,7 +34,9 @@ def test_a_region_is_found_with_or_without_an_effect_of_size_beside_it():
     rng = np.random.default_rng(1)
     data = strokes(rng, 400)
     region, size = (column / column.std() for column in (data.R4, data.volume))
-    alone, both = (blanket_posterior(data.assign(F=noisy(y, rng)), "F", overall="volume") for y in (region, region + size))
+    alone, both = (
+        blanket_posterior(data.assign(F=noisy(y, rng)), "F", overall="volume") for y in (region, region + size)
+    )
     assert alone.blanket == both.blanket == {"R4"}
     assert alone.overall_probability < 0.5 < 0.99 < both.overall_probability
     assert not alone.size_unknown

@@ -33,6 +33,6 @@ def test_the_correction_holds_the_rate_of_statistics_on_different_scales():
     for _ in range(400):
         observed, *null = rng.exponential(np.linspace(1, 3, 10), (200, 10))
         corrected += permutation.step_down(observed, np.array(null)).min() <= 0.05
-        bare += min(map(permutation.p_values, observed, np.transpose(null))) <= 0.05
+        bare += min(map(permutation.p_values, observed, np.transpose(null), strict=True)) <= 0.05
     assert_rare(corrected, 400)
     assert bare > 100

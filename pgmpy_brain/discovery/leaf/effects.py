@@ -15,7 +15,7 @@ from pgmpy_brain.families.design import Design
 
 FOR, SUGGESTIVE, INCONCLUSIVE, AGAINST = "evidence for", "suggestive", "inconclusive", "evidence against"
 CROWDED_OUT, UNTESTABLE, ASSUMED = "kept out by the cap", "untestable", "set by prior knowledge"
-POWER = 0.8
+POWER, PER_UNIT = 0.8, "per unit"
 _SUBSTANTIAL = math.log(3)
 _SIZES = ["effect", "effect_low", "effect_high", "effect_per_sd", "detectable_effect", "detectable_per_sd"]
 
@@ -55,7 +55,7 @@ def effects_table(
         rows[row] |= {"inclusion": inclusion, "log_bayes_factor": factor, "verdict": verdict, "reason": reason}
     companions = [*posterior.companions(), *[posterior.best.tolist()] * len(leaf.prior.required)]
     for row, others in zip([*leaf.prior.candidates, *leaf.prior.required], companions, strict=True):
-        rows[row] |= _sizes(leaf, row, leaf.prior.candidates[others].tolist(), form, alpha)
+        rows[row] |= region_effect(leaf, row, leaf.prior.candidates[others].tolist(), form, alpha)
     return pd.DataFrame(list(rows.values()), pd.Index(regions, name="region"))
 
 
@@ -81,7 +81,7 @@ def _verdict(log_bayes_factor: float, doubt: str, chosen: bool, crowded: bool) -
     return (CROWDED_OUT, "other regions fill every place in a set") if crowded else (AGAINST, "")
 
 
-def _sizes(leaf: Leaf, row: int, others: list[int], form: list[int], alpha: float) -> dict[str, object]:
+def region_effect(leaf: Leaf, row: int, others: list[int], form: list[int], alpha: float) -> dict[str, object]:
     """Regress the function on a region, beside the covariates and the rest of the best set that holds it.
 
     The blanket would not do: it may join rival explanations, and each would adjust the other away.
@@ -110,4 +110,4 @@ def _z_to_be_reported(leaf: Leaf, n_others: int, alpha: float) -> float:
 
 
 def _contrast(region: Variable) -> str:
-    return "{1} against {0}".format(*region.states[:: region.worse or 1]) if region.states else "per unit"
+    return "{1} against {0}".format(*region.states[:: region.worse or 1]) if region.states else PER_UNIT
