@@ -11,6 +11,7 @@ from pgmpy_brain.parallel import in_threads, progress
 _TIE = 1e-10  # Statistics that are equal but for rounding count as equal.
 _STRATUM = 16  # Strata of similar subjects are halved until they are smaller than this.
 _RISK, _ENOUGH = 1e-3, 20
+SMALL = 1e-3  # A paper says no more of a p-value than that it is below this.
 
 
 def null_distribution(
@@ -64,10 +65,10 @@ def step_down(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
 
 
 def is_settled(p: np.ndarray, n_shuffles: int, alpha: float) -> bool:
-    """Say whether p-values are precise to about a quarter, and more shuffles could hardly move one across ``alpha``."""
+    """Say whether p-values are small or precise to a quarter, and more shuffles could hardly move one past ``alpha``."""
     n_as_large = np.rint(p * (n_shuffles + 1)).astype(int) - 1
     doubt = np.minimum(bdtr(n_as_large, n_shuffles, alpha), bdtrc(n_as_large - 1, n_shuffles, alpha))
-    return bool(((n_as_large >= _ENOUGH) & (doubt < _RISK)).all())
+    return bool((((n_as_large >= _ENOUGH) | (p < SMALL)) & (doubt < _RISK)).all())
 
 
 def joint_states(values: np.ndarray) -> np.ndarray:

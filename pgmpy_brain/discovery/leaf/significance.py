@@ -17,7 +17,6 @@ from pgmpy_brain.families.base import Family
 from pgmpy_brain.resampling import permutation
 
 _FEWEST_SHUFFLES = 1999  # unless the p-value is settled sooner
-_SMALL = 1e-3  # A bound below this is as good as a p-value.
 
 
 class PValue(NamedTuple):
@@ -65,7 +64,7 @@ def p_value(leaf: Leaf, posterior: SetDistribution, alpha: float, seed: int) -> 
     model = NullModel.of(leaf)
     if leaf.family.counted and leaf.family.refittable and posterior.exact:
         bound = _markov_bound(leaf, posterior, model.strata)
-        if bound <= min(_SMALL, alpha / 10):
+        if bound <= min(permutation.SMALL, alpha / 10):
             return PValue(bound, True)
     statistic = statistic_of(leaf, posterior.cap)
     observed = statistic(model.values[None])[0]
@@ -119,10 +118,16 @@ def _markov_bound(leaf: Leaf, posterior: SetDistribution, strata: np.ndarray) ->
     """Bound the p-value without shuffling.
 
     The marginal likelihood L of "some parent" sums to at most 1 over the N distinct shuffles of the function, so at
-    most 1 / L of them reach the observed L, and p <= 1 / (N * L).
+    most 1 / L of them reach the observed L, and p <= 1 / (N * L). Under K2 that sum is smaller: shuffles keep each
+    stratum's counts, and given its other cells, just one of the largest cell's equally likely counts does so.
     """
     counts = np.bincount(strata * leaf.columns.n_states[leaf.child] + leaf.columns.values[leaf.child].astype(int))
     log_shuffles = gammaln(np.bincount(strata) + 1).sum() - gammaln(counts + 1).sum()
     log_some = posterior.log_total + posterior.log_probability(list(range(len(posterior.inclusion))), hit=True)
     log_likelihood = log_some - math.log(leaf.prior.masses(posterior.cap)[0][1:].sum())
-    return max(math.exp(min(-log_shuffles - log_likelihood, 0.0)), 1e-300)
+    log_sum = 0.0
+    if leaf.family.name == "k2":
+        n_cells, r = np.sort(leaf.columns.n_states[leaf.prior.candidates])[-posterior.cap :].prod(dtype=float), leaf.columns.n_states[leaf.child]
+        largest = np.ceil(np.bincount(strata) / n_cells)
+        log_sum = (gammaln(largest + 1) + gammaln(r) - gammaln(largest + r)).sum()
+    return max(math.exp(min(log_sum - log_shuffles - log_likelihood, 0.0)), 1e-300)
