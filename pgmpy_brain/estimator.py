@@ -31,8 +31,6 @@ from pgmpy_brain.network.query import checked_query
 class BlanketEstimator(BaseEstimator):
     """The parameters and results that `BrainBehaviorModel` documents. Checks and reports read nothing else."""
 
-    _gives_arrays = False
-
     def __init__(
         self,
         functions: Names = (),

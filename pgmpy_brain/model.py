@@ -152,6 +152,7 @@ class BrainBehaviorModel(BlanketEstimator):
         check_known(parameters, cls().get_params(), f"setting, as saved in {folder}, named")
         model = cls(**parameters)
         model.__dict__.update(results)
+        model._gives_arrays = False
         model._derive()
         model._loaded_files = files if FILE_NAME in files else {}
         return model

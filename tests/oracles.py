@@ -6,7 +6,7 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binom
+from scipy.stats import binom, norm, rankdata
 
 
 def dirichlet_score(data, child, parents, sample_size=None, states=None):
@@ -79,3 +79,12 @@ def lesion_like_loads(rng, n_subjects, n_regions):
 def assert_rare(n_found, n_studies):
     """The count is consistent with a true rate of 5%."""
     assert binom.sf(n_found - 1, n_studies, 0.05) > 0.025
+
+
+def covariate_terms(values, n_terms):
+    """A line, and a spline in the normal scores with evenly spaced knots, written as truncated powers."""
+    values = np.asarray(values, float)
+    scores, degree = norm.ppf((rankdata(values) - 0.5) / len(values)), min(n_terms, 3)
+    knots = np.linspace(scores.min(), scores.max(), n_terms - degree + 2)[1:-1]
+    powers = [scores**power for power in range(1, degree + 1)]
+    return np.column_stack([values, *powers, *((scores - knot).clip(0) ** 3 for knot in knots)])

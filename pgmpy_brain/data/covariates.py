@@ -10,7 +10,7 @@ from pgmpy_brain.data.columns import too_many_states
 from pgmpy_brain.data.least_squares import LeastSquares, f_test, normal_scores
 from pgmpy_brain.data.variables import Columns, Role
 
-_MOST_CURVED_TERMS, _SUBJECTS_PER_TERM = 6, 10
+_SUBJECTS_FOR_TERMS = (10, 20, 30, 80, 100, 120)  # that each numeric covariate needs for a curve of 1, 2, ... terms
 _CODE_ALPHA = 0.01
 
 
@@ -25,7 +25,7 @@ class CovariateBasis:
     def __init__(self, columns: Columns, rows: Sequence[int] | np.ndarray) -> None:
         labelled = {row: columns.variables[row].codes or range(columns.n_states[row]) for row in rows}
         n_numbers = sum(not labels for labels in labelled.values())
-        n_terms = min(_MOST_CURVED_TERMS, columns.n_subjects // (_SUBJECTS_PER_TERM * max(n_numbers, 1)))
+        n_terms = sum(columns.n_subjects >= needed * n_numbers for needed in _SUBJECTS_FOR_TERMS)
         self._terms = {
             row: _levels(columns.values[row], labels) if labels else _curve(columns.values[row], n_terms)
             for row, labels in labelled.items()

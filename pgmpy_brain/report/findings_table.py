@@ -57,4 +57,4 @@ def shown_findings(model: BlanketEstimator, table: pd.DataFrame) -> tuple[pd.Dat
         states = {name: model.posteriors_[name].states or () for name in table["function"]}
         if odds := [f"{name} = {rounded(own[1])}" for name, own in states.items() if len(own) == 2]:
             caption += f" For {joined(odds)} it is in log odds."
-    return shown.iloc[:, len(model.posteriors_) == 1 :], caption
+    return shown if len(model.posteriors_) > 1 else shown.drop(columns="Function"), caption

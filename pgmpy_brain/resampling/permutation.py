@@ -65,7 +65,7 @@ def step_down(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
 
 
 def is_settled(p: np.ndarray, n_shuffles: int, alpha: float) -> bool:
-    """Say whether p-values are small or precise to a quarter, and more shuffles could hardly move one past ``alpha``."""
+    """Say whether p-values are small or known to a quarter, and more shuffles could hardly move one past ``alpha``."""
     n_as_large = np.rint(p * (n_shuffles + 1)).astype(int) - 1
     doubt = np.minimum(bdtr(n_as_large, n_shuffles, alpha), bdtrc(n_as_large - 1, n_shuffles, alpha))
     return bool((((n_as_large >= _ENOUGH) | (p < SMALL)) & (doubt < _RISK)).all())

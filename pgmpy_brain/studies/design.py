@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from pgmpy_brain.data.columns import Names, as_names, check_spelling, is_number
+from pgmpy_brain.data.columns import Names, as_names, check_spelling, check_variables, is_number
 from pgmpy_brain.data.conditions import column_of, define
 from pgmpy_brain.data.files import read_file
 from pgmpy_brain.data.subjects import Subjects, choose_subjects
@@ -171,6 +171,7 @@ def _variables_of(table: pd.DataFrame, design: Design, account: Account) -> tupl
     variables = having(variables, variables[functions].notna().any(axis=1), " or ".join(map(str, functions)), account)
     for name in others:
         variables = having(variables, variables[name].notna(), name, account)
+    check_variables(variables[[name for name, own in variables.items() if not is_number(own) and own.nunique() > 2]])
     return variables, set(sources)
 
 

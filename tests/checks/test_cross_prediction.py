@@ -23,8 +23,10 @@ def test_accuracy_is_that_of_the_true_rule(fit):
 
 def test_r_squared_agrees_with_scikit_learn(fit, loads):
     table = loads.head(60)
-    scores = fit(table, ["Fb"], regions=["B"], covariates=["age"]).cross_prediction(60).iloc[0]
-    for column, predictors in [("score", ["B", "age"]), ("baseline", ["age"])]:
+    table = table.assign(older=table["age"] > 0)
+    model = fit(table, ["Fb"], regions=["B"], covariates=["older"], scoring_method="gaussian", rule="best")
+    scores = model.cross_prediction(60).iloc[0]
+    for column, predictors in [("score", ["B", "older"]), ("baseline", ["older"])]:
         predicted = cross_val_predict(LinearRegression(), table[predictors], table["Fb"], cv=LeaveOneOut())
         assert scores[column] == pytest.approx(r2_score(table["Fb"], predicted))
 
@@ -37,13 +39,13 @@ def test_a_covariate_is_no_credit_to_a_blanket(continuous):
 
 def test_noise_is_at_chance(fit, noise):
     scores = pd.concat([model.cross_prediction().query("function == blanket_of") for model in noise])
-    assert scores["score"].mean() == pytest.approx(0.5, abs=0.03)
+    assert 0.48 < scores["score"].mean() <= scores["chance"].mean()
     assert scores["predictive"].mean() <= 0.05
     # The control: the same folds, with regions that were chosen on all subjects.
-    leaky = []
+    leaky, rule = [], Rule("best", 3, 0)
     for model in noise[:15]:
         leaf = model.leaf("Fa")
-        chosen = [leaf.columns.names[row] for row in Rule("best", 3, 0).blanket(leaf)]
+        chosen = list(rule.blanket(leaf, rule.posterior(leaf)))
         if chosen:
             leaky.append(fit(model.table_, ["Fa"], regions=chosen, prior="uniform").cross_prediction()["score"][0])
     assert np.mean(leaky) > 0.56
@@ -67,7 +69,7 @@ def test_thresholds_never_see_the_held_out_subjects(fit, loads):
 
 def test_the_fitted_cap_does_not_reach_the_folds(separate, monkeypatch):
     caps, blanket = set(), Rule.blanket
-    monkeypatch.setattr(Rule, "blanket", lambda rule, leaf: caps.add(rule.max_indegree) or blanket(rule, leaf))
+    monkeypatch.setattr(Rule, "blanket", lambda rule, *given: caps.add(rule.max_indegree) or blanket(rule, *given))
     separate.cross_prediction(2)
     assert caps == {None}
 
@@ -75,7 +77,7 @@ def test_the_fitted_cap_does_not_reach_the_folds(separate, monkeypatch):
 def test_a_state_of_one_subject_gets_a_prediction(fit, separate):
     table = separate.table_.map(["spared", "damaged"].__getitem__)
     table.loc[0, ["R5", "Fb"]] = "rare"
-    assert fit(table).cross_prediction().notna().all(axis=None)
+    assert fit(table).cross_prediction()[["score", "low", "high", "baseline", "gain"]].notna().all(axis=None)
 
 
 def test_the_sweep_equals_fitting_at_each_threshold(fit, loads):

@@ -3,10 +3,12 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import f_oneway, linregress
+import statsmodels.api as sm
+from scipy.stats import f_oneway
 
 from pgmpy_brain import BrainBehaviorModel, InputError, bayes_factor, simulate
 from pgmpy_brain.imaging import RegionStates
+from tests.oracles import covariate_terms
 
 
 def test_probabilities_agree_with_a_sum_over_all_pairs_of_sets(fit):
@@ -55,9 +57,9 @@ def test_anovas_agree_with_scipy(fit, loads):
 
 def test_anovas_are_adjusted_for_covariates(continuous, loads):
     for test in continuous.dissociation("Fa", "Fb", ("A", "B")).anova.itertuples():
-        x, y = (loads[name] - linregress(loads["age"], loads[name]).slope * loads["age"] for name in test[1:3])
-        partial = linregress(x, y).rvalue ** 2
-        assert (test.F, test.df_within) == pytest.approx((397 * partial / (1 - partial), 397))
+        x = sm.add_constant(np.column_stack([covariate_terms(loads["age"], 6), loads[test[1]]]))
+        fit = sm.OLS(loads[test[2]].to_numpy(), x).fit()
+        assert (test.F, test.df_within) == pytest.approx((fit.tvalues[-1] ** 2, fit.df_resid))
 
 
 def test_rivals_have_the_bayes_factors_of_their_graphs(separate):

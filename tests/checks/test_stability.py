@@ -10,7 +10,9 @@ from pgmpy_brain import BrainBehaviorModel, InputError, blanket_posterior, simul
 
 def test_the_jackknife_equals_refitting_without_each_subject(fit):
     table = simulate.study("c", n_subjects=30, seed=4).table
-    settings = {"rule": "best", "max_indegree": 2, "min_subjects": 1}
+    # Slightly unequal odds, so that no two sets tie for the best.
+    prior = {(f"R{number}", name): 0.2 + number / 1000 for number in range(1, 6) for name in ("Fa", "Fb")}
+    settings = {"rule": "best", "max_indegree": 2, "min_subjects": 1, "prior": prior}
     found = fit(table, **settings).stability("jackknife")
     regions = [name for name in table if name.startswith("R")]
     refits = Counter(

@@ -166,7 +166,7 @@ def test_native_volumes_are_divided_by_their_own_icv(cohort, planned, monkeypatc
         found = registered(scans)
         return regional_volumes(found.images, atlas), found
 
-    monkeypatch.setattr(volume_files, "require_ants", lambda: None)
+    monkeypatch.setattr("pgmpy_brain.studies.volumes.require_ants", lambda: None)
     monkeypatch.setattr(native, "native_volumes", create_autospec(native.native_volumes, side_effect=measure))
     study, _ = planned("volumes", *cohort.files, "--function", "score", "--native", "--where", "ICV>1.5")
     assert study.table["Thalamus"].to_dict() == pytest.approx((cohort.counts[2][1:] / 2).to_dict())

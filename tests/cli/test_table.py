@@ -38,7 +38,8 @@ def test_results_keep_every_name_and_a_failed_run_leaves_them_whole(file, tmp_pa
     assert "a date: 'seen'" in result.output
     results = json.loads((out / "results.json").read_text(encoding="utf-8"))
     assert results["markov_blankets"] == {NAMES["Fa"]: [NAMES["R1"]], "Fb": [NAMES["R2"]]}
-    assert (results["format_version"], results["n_subjects"]) == (2, 99)
+    assert (results["format_version"], results["n_subjects"]) == (2, 100)
+    assert results["functions"]["Fb"]["n_subjects"] == 99
     assert read_table(out / "inclusion.tsv", 0).loc[NAMES["R1"], NAMES["Fa"]] > 0.99
     assert read_table(out / "edge_probabilities.tsv", 0).shape == (4, 4)
     network = DiscreteBayesianNetwork.load(str(out / "network.xmlbif"))

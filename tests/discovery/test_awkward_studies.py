@@ -40,13 +40,12 @@ def test_sites_coded_as_numbers_are_adjusted_for_as_sites(name, n_sites):
     assert found.effects.loc["a", "effect"] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("name", "guarded"), [("log_volume", True), ("LogVol", True), ("logical_memory", False)])
-def test_a_logged_volume_explains_away_a_score_that_is_linear_in_volume(name, guarded):
+def test_a_logged_volume_explains_away_a_score_that_is_linear_in_volume():
     rng, n_found = np.random.default_rng(0), 0
     for volume in rng.lognormal(0, 0.8, (20, N)):
-        data = LOADS.assign(a=volume * (1 + LOADS.a), y=volume + rng.normal(0, 0.5, N), **{name: np.log10(volume)})
-        n_found += bool(blanket_posterior(data, "y", covariates=name).blanket)
-    assert n_found <= 2 if guarded else n_found >= 10
+        data = LOADS.assign(a=volume * (1 + LOADS.a), y=volume + rng.normal(0, 0.5, N), x=np.log10(volume))
+        n_found += bool(blanket_posterior(data, "y", covariates="x").blanket)
+    assert n_found <= 2
 
 
 def test_a_z_scored_volume_keeps_its_curve():
@@ -74,9 +73,9 @@ def test_the_alphabet_does_not_say_which_state_is_damage(higher_is_better):
     assert not blanket_posterior(data, "y", higher_is_better=higher_is_better).effects.better_with_damage.any()
 
 
-def test_yes_may_be_the_good_outcome():
+def test_yes_and_no_do_not_say_which_outcome_is_good():
     found = blanket_posterior(LOADS.assign(y=np.where(STATES.y, "no", "yes")), "y")
-    assert found.higher_is_better
+    assert found.higher_is_better is None
     assert not found.effects.loc["a", "better_with_damage"]
 
 
@@ -148,7 +147,7 @@ def test_a_search_names_its_misuse():
 def test_hypotheses_take_any_name_and_a_score_by_type():
     rivals = {("b", 1): [("b", "y")], ("a", 1): [("a", "y")]}
     assert list(compare_hypotheses(STATES, rivals).index) == [("a", 1), ("b", 1)]
-    assert bayes_factor(LOADS, [("a", "y")], [], None) == bayes_factor(LOADS, [("a", "y")], [], "gaussian")
+    assert bayes_factor(LOADS, [("a", "y")], [], None) == bayes_factor(LOADS, [("a", "y")], [], "ranks")
     for wrong in ([[("a", "y")]], {"first": None}):
         with pytest.raises(InputError, match="ypothes"):
             compare_hypotheses(STATES, wrong)

@@ -135,7 +135,7 @@ def test_identical_regions_share_the_probability_and_stay_in_the_blanket(n_copie
     assert [set(group) for group in posterior.tied] == [tied]
     assert np.ptp(posterior.inclusion[list(tied)]) < 1e-9
     assert posterior.groups["probability"][0] > 0.99
-    assert set(posterior.effects["verdict"][list(tied)]) == {"inconclusive"}
+    assert set(posterior.effects["verdict"][list(tied)]) == {"suggestive"}
     assert (posterior.effects["effect_low"][list(tied)] > 0).all()
 
 
@@ -143,7 +143,7 @@ def test_a_group_is_reported_where_no_member_is_sure():
     rng = np.random.default_rng(2)
     shared = rng.normal(size=(200, 1))
     data = pd.DataFrame(np.hstack([shared + rng.normal(0, 0.02, (200, 6)), rng.normal(size=(200, 5))]))
-    posterior = blanket_posterior(data.assign(F=shared[:, 0] + rng.normal(size=200)), "F")
+    posterior = blanket_posterior(data.assign(F=shared[:, 0] + rng.normal(size=200)), "F", overall=False)
     assert posterior.inclusion.max() < 0.5
     assert posterior.groups["regions"].tolist() == [tuple(range(6))]
     assert posterior.groups["probability"][0] > 0.99
@@ -152,11 +152,11 @@ def test_a_group_is_reported_where_no_member_is_sure():
 
 def test_rare_and_constant_regions_are_untestable_and_missing_subjects_are_counted():
     data = one_function("a").assign(never=0, twice=[1, 1] + [0] * 98, grazed=[0.1, 0.2, 0.3] + [0] * 97).astype(float)
-    data.loc[90:, "R2"] = np.nan
+    data.loc[90:, "R2"], data.loc[99, "Fa"] = np.nan, np.nan
     posterior = blanket_posterior(data, "Fa")
     assert posterior.untestable == ["never", "twice", "grazed"]
-    assert posterior.inclusion[posterior.untestable].isna().all()
-    assert (posterior.n_subjects, posterior.n_left_out) == (90, 10)
+    assert posterior.inclusion[posterior.untestable].isna().tolist() == [True, False, False]
+    assert (posterior.n_subjects, posterior.n_left_out, posterior.n_filled) == (99, 1, 9)
     assert blanket_posterior(data, "Fa", ["never"]).blanket == set()
 
 
@@ -170,9 +170,7 @@ def test_required_and_forbidden_edges_are_marked_as_assumed():
     assert "R2" in posterior.blanket
 
 
-@pytest.mark.parametrize(
-    ("shape", "method"), [(lambda x: x, "gaussian"), (np.sqrt, "gaussian"), (lambda x: x, "logistic")]
-)
+@pytest.mark.parametrize(("shape", "method"), [(lambda x: x, "ranks"), (np.sqrt, "ranks"), (lambda x: x, "logistic")])
 def test_planted_deficits_are_recovered_from_loads(shape, method):
     rng, scores = np.random.default_rng(0), []
     for _ in range(12):
@@ -180,7 +178,7 @@ def test_planted_deficits_are_recovered_from_loads(shape, method):
         truth = set(rng.choice(data.columns, 2, replace=False))
         signal = shape(data[sorted(truth)]).sum(axis=1)
         score = signal + rng.normal(0, signal.std(), 300)
-        posterior = blanket_posterior(data.assign(F=score if method == "gaussian" else score > score.median()), "F")
+        posterior = blanket_posterior(data.assign(F=score if method == "ranks" else score > score.median()), "F")
         assert posterior.scoring_method == method
         scores.append(simulate.dice({"F": posterior.blanket}, {"F": truth}))
     assert np.mean(scores) >= 0.85
@@ -198,7 +196,7 @@ def test_lesion_volume_explains_away_a_score_that_it_alone_drives(shape, yes_no)
         data["F"] = score > score.median() if yes_no else score
         found += bool(blanket_posterior(data.assign(volume=volume), "F", covariates="volume").blanket)
     assert_rare(found, 60)
-    assert blanket_posterior(data, "F").blanket
+    assert blanket_posterior(data, "F", overall=False).blanket
 
 
 def test_skewed_noise_with_a_ceiling_rarely_gets_a_blanket():
@@ -223,13 +221,15 @@ def test_effects_agree_with_statsmodels_and_a_helpful_lesion_is_marked():
     rng = np.random.default_rng(0)
     data = oracles.lesion_like_loads(rng, 600, 8).assign(age=rng.normal(60, 10, 600), sex=rng.choice(["F", "M"], 600))
     data["F"] = 80 - 30 * data["R2"] - 30 * data["R4"] + 15 * data["R7"] - 0.2 * data["age"] + rng.normal(0, 5, 600)
-    posterior = blanket_posterior(data, "F", covariates=["age", "sex"])
-    assert (posterior.blanket, posterior.higher_is_better) == ({"R2", "R4", "R7"}, True)
+    assert not blanket_posterior(data, "F", covariates=["age", "sex"]).effects["better_with_damage"].any()
+    posterior = blanket_posterior(data, "F", covariates=["age", "sex"], higher_is_better=True)
+    assert posterior.blanket == {"R2", "R4", "R7"}
     assert posterior.effects.query("better_with_damage and inclusion > 0.5").index.tolist() == ["R7"]
     assert set(posterior.effects["verdict"][["R2", "R7"]]) == {"evidence for"}
     assert "evidence against" in set(posterior.effects["verdict"])
 
-    x = sm.add_constant(data[["R2", "R4", "R7", "age"]].assign(male=(data["sex"] == "M") * 1.0))
+    x = sm.add_constant(data[["R2", "R4", "R7"]].assign(male=(data["sex"] == "M") * 1.0))
+    x = x.join(pd.DataFrame(oracles.covariate_terms(data["age"], 6)))
     fit = sm.OLS(data["F"], x).fit(cov_type="HC3", use_t=True)
     expected = [fit.params["R7"], *fit.conf_int().loc["R7"]]
     assert posterior.effects.loc["R7", ["effect", "effect_low", "effect_high"]].tolist() == pytest.approx(expected)
@@ -247,7 +247,7 @@ def test_effects_agree_with_statsmodels_and_a_helpful_lesion_is_marked():
 def test_integer_scores_are_numbers_unless_a_discrete_score_is_asked_for():
     data = one_function("a", n_subjects=300)
     data["Fa"] = 3 * data["Fa"] + np.random.default_rng(0).integers(0, 5, 300)
-    assert blanket_posterior(data, "Fa").scoring_method == "gaussian"
+    assert blanket_posterior(data, "Fa").scoring_method == "ranks"
     assert blanket_posterior(data, "Fa", scoring_method="k2").states == tuple(range(8))
 
 
@@ -283,4 +283,7 @@ def test_aphasia_fluency_is_frontal_and_comprehension_temporal(real_data):
     )
     assert fluency.inclusion["7_MCAFL"] > 0.99
     assert fluency.n_left_out == 1
-    assert comprehension.inclusion[["11_MCATL", "7_MCAFL"]].tolist() == pytest.approx([0.98, 0.03], abs=0.03)
+    assert "7_MCAFL" in fluency.blanket and "11_MCATL" in comprehension.blanket
+    assert comprehension.inclusion["11_MCATL"] > 0.8 and comprehension.inclusion["7_MCAFL"] < 0.1
+    linear = blanket_posterior(data, "wab_comp_subscore", data.columns[1:14], scoring_method="gaussian")
+    assert linear.inclusion[["11_MCATL", "7_MCAFL"]].tolist() == pytest.approx([0.98, 0.03], abs=0.03)

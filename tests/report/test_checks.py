@@ -19,6 +19,6 @@ def test_a_gain_without_the_test_is_not_called_an_improvement(model):
 
 def test_a_set_that_recurs_is_not_said_to_fail_under_resampling(model):
     stability = model.stability(n_resamples=10)
-    stability.summary[["frequency", "stable"]] = [[0.9, False], [0.3, False]]
+    stability.summary["frequency"], stability.summary["stable"] = [0.9, 0.3], False
     finding = stability_section(stability).finding
     assert "for Fa recurs, but" in finding and "for Fb is not stable under resampling" in finding

@@ -6,12 +6,16 @@ import pytest
 
 from pgmpy_brain import BrainBehaviorModel, simulate
 from pgmpy_brain.report import wording
-from pgmpy_brain.report.finding import finding
+from pgmpy_brain.report.finding import finding, qualifications
 from pgmpy_brain.report.methods import methods
 
 
 def loads(seed=0, n=200):
     return pd.DataFrame(np.random.default_rng(seed).random((n, 5)), columns=[*"ABCD", "F"])
+
+
+def said(model):
+    return " ".join([*finding(model), *qualifications(model.posteriors_["F"])])
 
 
 def fit(table, **settings):
@@ -20,9 +24,22 @@ def fit(table, **settings):
 
 def test_a_clear_association_is_stated_with_its_adjustment():
     table = loads().eval("F = F - 2 * A + D")
-    lead, rest = finding(fit(table, covariates="D"))[0].split("\n")
+    model = fit(table, covariates="D")
+    lead, rest = finding(model)[0].split("\n")
     assert lead == "F is associated with A (probability >0.99), after adjusting for D."
-    assert rest == "There is evidence against the 2 other regions."
+    size, certainty = rest.split(". ")
+    effect = -model.effects_.at[0, "effect"] * np.ptp(table["A"])
+    assert size.startswith(f"From the least to the most damage seen in A, F is lower by {effect:.2f} (95% interval")
+    assert certainty == "The test that any region matters gave p < 0.001 in 200 subjects."
+    assert qualifications(model.posteriors_["F"]) == ["There is evidence against the 2 other regions."]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [({"damage": "low"}, "F is higher"), ({"higher_is_better": True}, "F is worse"), ({"damage": None}, "lowest to")],
+)
+def test_the_direction_is_that_of_damage_and_of_the_score(settings, words):
+    assert words in finding(fit(loads().eval("F = F - 2 * A"), **settings))[0]
 
 
 @pytest.mark.parametrize(("inclusion", "words"), [(0.92, "is associated"), (0.8, "is probably"), (0.6, "is possibly")])
@@ -35,14 +52,14 @@ def test_the_verb_follows_the_probability(inclusion, words):
 @pytest.mark.parametrize("settings", [{}, {"rule": "best", "prior": "uniform", "scoring_method": "k2"}])
 def test_noise_is_never_called_an_association_nor_proof_of_none(settings):
     model = fit(simulate.study("null", n_regions=21).table.drop(columns="Fb").rename(columns={"Fa": "F"}), **settings)
-    (text,) = finding(model)
+    text = said(model)
     assert text.startswith("No region was found for F.")
     assert "does not show that none matters" in text and "associated" not in text
     assert ("noise gives" in text) == ("no test against chance" in methods(model, [])) == bool(settings)
 
 
 def test_regions_that_cannot_be_told_apart_are_not_singled_out():
-    (text,) = finding(fit(loads().eval("F = F - 2 * A").eval("B = A")))
+    text = said(fit(loads().eval("F = F - 2 * A").eval("B = A")))
     assert text.startswith("F is associated with one or more of A and B (probability >0.99).")
     assert "A and B cannot be told apart" in text
 
@@ -50,11 +67,11 @@ def test_regions_that_cannot_be_told_apart_are_not_singled_out():
 def test_untestable_regions_a_binding_cap_and_a_better_outcome_are_said():
     model = fit(loads().eval("F = F + 2 * A").assign(C=0.0), higher_is_better=True)
     model.posteriors_["F"] = replace(model.posteriors_["F"], cap_binds=True)
-    (text,) = finding(model)
+    text = said(model)
     assert "too little variation to test 1" in text
     assert "better on the side taken for damage in A." in text
     assert "More regions may matter" in text
-    assert "fewer than 5 subjects differed from the commonest value were not tested (1 of 4)" in methods(model, [])
+    assert "too few subjects differed from the rest (1 of 4) competed" in methods(model, [])
 
 
 def test_the_methods_follow_the_settings():
@@ -83,5 +100,5 @@ def test_the_methods_give_the_prior_that_each_score_had():
 
 
 def test_no_test_is_quoted_where_no_region_could_be_tested():
-    (text,) = finding(fit(loads().assign(A=0.0, B=0.0, C=0.0, D=0.0)))
-    assert text == "No region could be tested for F.\nThere is too little variation to test the 4 regions."
+    text = said(fit(loads().assign(A=0.0, B=0.0, C=0.0, D=0.0)))
+    assert text == "No region could be tested for F.\n There is too little variation to test the 4 regions."

@@ -51,7 +51,7 @@ def test_names_stay_text_in_the_page_its_figures_and_a_notebook(tmp_path):
 
 def test_the_page_is_self_contained_repeatable_and_in_order(tmp_path):
     table = simulate.study("b").table.astype(float).assign(R0=0.0).rename(index="sub-{}".format)
-    table.loc["sub-7", "R1"] = np.nan
+    table.loc["sub-7", ["Fa", "Fb"]] = np.nan
     model = BrainBehaviorModel(["Fa", "Fb"]).fit(table)
     account = {"columns_left_out": {"free text": ["comment"]}, "warnings": ["Mind the scanner."]}
     sections = [report.Section("Scans", ["Checked."], finding="All scans passed.", methods="We checked scans.")]
@@ -107,7 +107,8 @@ def test_a_load_with_two_values_is_rounded(tmp_path, continuous):
     noise = continuous * np.random.default_rng(0).normal(0, 0.1, len(table))
     table = table.assign(R1=table["R1"] / 7, Fa=table["Fa"] + noise)
     page = written(tmp_path, BrainBehaviorModel("Fa", higher_is_better=True).fit(table))
-    assert "R1 (0.143 against 0.0)" in page.text and "0.143" in page.drawn_text()[1]
+    assert ("damage in R1." if continuous else "R1 (0.143 against 0.0)") in page.text
+    assert continuous or "0.143" in page.drawn_text()[1]
     assert "0.1428" not in page.text + str(page.drawn_text())
 
 

@@ -74,7 +74,7 @@ def test_a_saved_model_gives_the_same_answers_without_refitting(tmp_path, monkey
     model = BrainBehaviorModel(["Fa", "Fb"], n_jobs=1).fit(table)
     model.save(tmp_path)
     assert "&lt;b&gt; left, é" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    monkeypatch.delattr("pgmpy_brain.estimator.blanket_posterior")
+    monkeypatch.delattr("pgmpy_brain.estimator.blanket_posteriors")
     monkeypatch.delattr("pgmpy_brain.estimator.region_graph")
     loaded = BrainBehaviorModel.load(str(tmp_path))
 

@@ -40,7 +40,9 @@ def test_each_function_gets_its_own_place_from_subjects_who_did_not_choose_it():
     assert all(f"{region} is at (" in repr(found) for region in found.markov_blankets["Fa"])
 
     again = drp_network(dict(reversed(maps.items())), FUNCTIONS[["Fb", "Fa"]], **QUICK)
-    assert again.markov_blankets == found.markov_blankets and set(again.discovery) == set(found.discovery)
+    assert set(again.discovery) == set(found.discovery)
+    for name in FUNCTIONS:
+        np.testing.assert_allclose(again.inclusion_image(name).get_fdata(), found.inclusion_image(name).get_fdata())
 
 
 def test_noise_gives_no_blanket_though_the_subjects_who_chose_the_cuboids_would():

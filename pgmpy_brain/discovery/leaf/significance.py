@@ -127,7 +127,8 @@ def _markov_bound(leaf: Leaf, posterior: SetDistribution, strata: np.ndarray) ->
     log_likelihood = log_some - math.log(leaf.prior.masses(posterior.cap)[0][1:].sum())
     log_sum = 0.0
     if leaf.family.name == "k2":
-        n_cells, r = np.sort(leaf.columns.n_states[leaf.prior.candidates])[-posterior.cap :].prod(dtype=float), leaf.columns.n_states[leaf.child]
-        largest = np.ceil(np.bincount(strata) / n_cells)
+        n_states = leaf.columns.n_states
+        n_cells = np.sort(n_states[leaf.prior.candidates])[-posterior.cap :].prod(dtype=float)
+        largest, r = np.ceil(np.bincount(strata) / n_cells), n_states[leaf.child]
         log_sum = (gammaln(largest + 1) + gammaln(r) - gammaln(largest + r)).sum()
     return max(math.exp(min(log_sum - log_shuffles - log_likelihood, 0.0)), 1e-300)

@@ -82,7 +82,7 @@ def partition(
     discriminates, p_corrected, floor = criterion.testable.copy(), np.full(means.shape[1], np.nan), 0.0
     if rule.correction and len(testable):
         observed = criterion.scores(np.arange(len(means))[None])[0]
-        maxima = _null_maxima(criterion, rule, n_jobs, observed.max() if in_fold else None)
+        maxima = _null_maxima(criterion, rule, n_jobs, observed.max(), in_fold)
         p = p_values(np.append(observed, max(maxima.max(), observed.max())), maxima)
         p_corrected[testable], floor = p[:-1], p[-1]
         discriminates &= p_corrected <= rule.alpha
@@ -94,21 +94,31 @@ def partition(
     return Partition(np.flatnonzero(tested & discriminates), discriminates, tested, p_corrected, floor, criterion)
 
 
-def _null_maxima(criterion: Criterion, rule: Rule, n_jobs: int | None, to_beat: float | None) -> np.ndarray:
-    """Give each shuffle's best score in the whole tree, whichever cuboids the recursion would reach."""
+def _null_maxima(criterion: Criterion, rule: Rule, n_jobs: int | None, best: float, in_fold: bool) -> np.ndarray:
+    """Give each shuffle's best score in the whole tree, whichever cuboids the recursion would reach.
+
+    Where chance in the shuffles could decide whether anything is found, there are up to ten times as many.
+    """
     n_subjects, n_cuboids = criterion.means.shape
 
     def hopeless(maxima: np.ndarray) -> bool:
-        n_better = p_values(to_beat or 0, maxima) * (1 + len(maxima))
+        n_better = p_values(best, maxima) * (1 + len(maxima))
         return bool(n_better > rule.alpha * (1 + rule.n_permutations) + 1e-9)
 
-    return null_distribution(
+    def clear(maxima: np.ndarray) -> bool:
+        error = np.sqrt(rule.alpha * (1 - rule.alpha) / len(maxima))
+        return len(maxima) >= rule.n_permutations and bool(abs(p_values(best, maxima) - rule.alpha) > 3 * error)
+
+    batch = int(np.clip(1e8 // (n_subjects * n_cuboids), 1, _BATCH))  # A batch takes under a second.
+    most = rule.n_permutations if in_fold else min(10 * rule.n_permutations, MAX_PERMUTATIONS)
+    maxima = null_distribution(
         lambda shuffles: criterion.scores(shuffles).max(axis=1),
         np.zeros(n_subjects, int),
-        rule.n_permutations,
+        most,
         rule.seed,
-        batch=int(np.clip(1e8 // (n_subjects * n_cuboids), 1, _BATCH)),  # A batch takes under a second.
-        enough=None if to_beat is None else hopeless,
+        batch=batch,
+        enough=hopeless if in_fold else clear,
         n_jobs=n_jobs,
-        description="Shuffling" if to_beat is None else "",
+        description="" if in_fold else "Shuffling",
     )
+    return maxima[: rule.n_permutations] if len(maxima) < rule.n_permutations + batch else maxima

@@ -9,6 +9,7 @@ from sklearn.metrics import mutual_info_score
 from pgmpy_brain.imaging.drp.search import Rule, partition
 from pgmpy_brain.imaging.drp.target import encode_target
 from pgmpy_brain.imaging.drp.tree import Tree
+from tests.oracles import covariate_terms
 
 N = 24
 TREE = Tree(np.ones((4, 4, 4), bool), np.eye(4), 2)
@@ -90,21 +91,21 @@ def test_cut_means_agree_with_scipy(means, test, values, threshold):
 def test_covariates_agree_with_least_squares(means):
     age, site = np.random.default_rng(2).normal(70 + 5 * TWO, 5), np.array(["a", "b", "c"])[np.arange(N) % 3]
     found = results("t", means, TWO, {"age": age, "site": site})
-    design = np.column_stack([TWO, np.ones(N), age, site == "b", site == "c"])
+    design = np.column_stack([TWO, np.ones(N), covariate_terms(age, 2), site == "b", site == "c"])
     for (x, rows), row in zip(present(means, design), found.itertuples(), strict=True):
         (slope, *_), (residual,), *_ = np.linalg.lstsq(rows, x)
-        t = slope / np.sqrt(residual / (len(x) - 5) * np.linalg.inv(rows.T @ rows)[0, 0])
-        assert (row.effect, row.statistic, row.p) == pytest.approx((slope, t, 2 * stats.t.sf(abs(t), len(x) - 5)))
+        t = slope / np.sqrt(residual / (len(x) - 7) * np.linalg.inv(rows.T @ rows)[0, 0])
+        assert (row.effect, row.statistic, row.p) == pytest.approx((slope, t, 2 * stats.t.sf(abs(t), len(x) - 7)))
 
 
 def test_a_shuffle_is_freedman_and_lanes():
     random = np.random.default_rng(3)
     means, age, shuffle = random.standard_normal((N, 5)), random.normal(TWO), random.permutation(N)
     criterion = rule("t").criterion(means, target(TWO, {"age": age}))
-    nuisance = np.column_stack([np.ones(N), age])
+    nuisance = np.column_stack([np.ones(N), covariate_terms(age, 2)])
     fitted = nuisance @ np.linalg.lstsq(nuisance, means)[0]
     t = results("t", fitted + (means - fitted)[np.argsort(shuffle)], TWO, {"age": age})["statistic"]
-    np.testing.assert_allclose(criterion.scores(shuffle[None])[0], t**2 / (t**2 + N - 3))
+    np.testing.assert_allclose(criterion.scores(shuffle[None])[0], t**2 / (t**2 + N - 5))
 
 
 def n_false(test, adjust, confounded):
