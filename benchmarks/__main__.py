@@ -21,6 +21,7 @@ MODULES = (
     "imaging",
     "drp",
     "extent",
+    "lesion_map",
     "registration",
 )
 DOCS = Path(__file__).parents[1] / "docs"

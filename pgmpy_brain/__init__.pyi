@@ -14,6 +14,7 @@ from .discovery.memoized import MemoizedBDeu as MemoizedBDeu
 from .discovery.memoized import MemoizedK2 as MemoizedK2
 from .discovery.search import GibbsSearch as GibbsSearch
 from .exceptions import InputError as InputError
+from .lesion_map import LesionMap as LesionMap
 from .model import BrainBehaviorModel as BrainBehaviorModel
 from .studies.drp_network import DRPNetwork as DRPNetwork
 from .studies.drp_network import drp_network as drp_network

@@ -198,7 +198,10 @@ class BlanketEstimator(BaseEstimator):
         ['Fa', 'Fa_probability', 'Fa_low', 'Fa_high']
         """
         check_is_fitted(self)
-        parts = (as_columns(self._predicted(name, table), found, intervals) for name, found in self.posteriors_.items())
+        parts = (
+            as_columns(self._predicted(name, table), name, found.states, intervals)
+            for name, found in self.posteriors_.items()
+        )
         columns = pd.DataFrame({name: values for part in parts for name, values in part.items()}, table.index)
         return columns.iloc[:, 0].to_numpy() if self._gives_arrays and not intervals else columns
 

@@ -1,7 +1,7 @@
 """Each function predicted from each function's blanket, in subjects that chose neither blanket nor threshold."""
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -83,10 +83,10 @@ def cross_prediction(
     sizes, rows = np.mean([size for _, size in results], axis=0), []
     for target, function in enumerate(leaves):
         truths, *predictions = zip(*(found[target] for found, _ in results if found[target]), strict=True)
-        truth, (*by_blanket, without) = np.concatenate(truths), map(_joined, predictions)
+        truth, (*by_blanket, without) = np.concatenate(truths), map(joined_predictions, predictions)
         rows += [
             {"function": function, "blanket_of": source}
-            | _judged(truth, prediction, without)
+            | judged(truth, prediction, without)
             | {"mean_regions": size, "n_subjects": len(truth)}
             for source, prediction, size in zip(leaves, by_blanket, sizes, strict=True)
         ]
@@ -127,13 +127,15 @@ def _only(leaf: Leaf, blanket: tuple[Hashable, ...]) -> dict[tuple[int, ...], fl
     return {tuple(sorted({leaf.columns.position[name] for name in blanket} - {*leaf.design.held})): 1.0}
 
 
-def _joined(parts: tuple[Any, ...]) -> Prediction:
+def joined_predictions(parts: Sequence[Any]) -> Prediction:
+    """Put the folds' predictions one after another."""
     values, intervals, probabilities = zip(*parts, strict=True)
     interval = None if intervals[0] is None else np.hstack(intervals)
     return Prediction(np.concatenate(values), interval, None if probabilities[0] is None else np.vstack(probabilities))
 
 
-def _judged(truth: np.ndarray, found: Any, without: Any) -> dict[str, Any]:
+def judged(truth: np.ndarray, found: Any, without: Any) -> dict[str, Any]:
+    """Score a prediction against the truth, and against the prediction ``without`` regions."""
     if found.probabilities is None:
         coverage = ((found.interval[0] <= truth) & (truth <= found.interval[1])).mean()
         return _r_squared(truth, (found.value - truth) ** 2, (without.value - truth) ** 2) | {"coverage": coverage}

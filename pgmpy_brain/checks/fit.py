@@ -62,7 +62,7 @@ def _p_values(leaf: Leaf, found: BlanketPosterior, rng: np.random.Generator) -> 
     regions = tuple(sorted({leaf.columns.position[name] for name in found.blanket} - {*leaf.design.held}))
     fit = components(leaf, {regions: 1.0})[0].fit(leaf)
     design, residuals, (response, weights) = fit.design, fit.residuals(rng), fit.working()
-    x, roots = design.matrix(fit.regions), np.sqrt(weights + 1e-12)
+    x, roots = design.matrix(fit.regions), np.sqrt(weights + 1e-12 * weights.max())
     expected = standardize((LeastSquares(x * roots).coefficients(response * roots) @ x).round(9))
     products = [a * b for a, b in itertools.combinations(design.rows[design.index(regions)], 2)]
     rest = LeastSquares(x).residuals(design.rows[design.index(np.setdiff1d(leaf.prior.candidates, regions))])

@@ -15,14 +15,17 @@ from pgmpy_brain.cli.options import (
     out_option,
     registration_options,
     run,
+    stems,
 )
 
 LESION_FILES = "loads.tsv lesion_volumes.tsv states.tsv lesion_overlap.nii.gz"
+_MAP_FILES = "sites.tsv site_loads.tsv map_prediction.tsv lesion_volumes.tsv lesion_overlap.nii.gz"
 
 
 @click.command()
 @click.argument("masks", nargs=-1, required=True)
 @atlas_options("A label image in the masks' space, or a name such as aal.")
+@click.option("--map", is_flag=True, help="Add the voxel map, which is the default without --atlas.")
 @click.option("--behavior", required=True, type=FILE, help="A CSV, TSV or xlsx table with a column of subject IDs.")
 @design_options
 @measure_options
@@ -48,4 +51,10 @@ def lesions(**options: Any) -> None:
 
     if options["scans"]:
         options["cache"] = options["cache"] or options["out"] / CACHE
-    run(analyze_lesions, options, [model_files(options), LESION_FILES, "registration.tsv" if options["scans"] else ""])
+    files = [model_files(options), LESION_FILES] if options["atlas"] else []
+    if options["map"] or not files:
+        files += [
+            _MAP_FILES,
+            *(f"{kind}_{name}.nii.gz" for kind in ("probability", "sites") for name in stems(options)),
+        ]
+    run(analyze_lesions, options, [*files, "registration.tsv" if options["scans"] else ""])

@@ -155,11 +155,16 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
+def stems(options: dict[str, Any]) -> list[str]:
+    """Give the functions' names as they stand in the names of files."""
+    return [re.sub(r"[^\w-]+", "_", spec.partition("=")[0].strip()) for spec in options.get("functions", ())]
+
+
 def model_files(options: dict[str, Any]) -> str:
     """Name what a run with a model may write, so that a folder with a user's file of such a name is refused at once."""
     names = "model.json network.json network.xmlbif edges.tsv inclusion.tsv effects.tsv edge_probabilities.tsv fit.tsv"
     names += " findings.tsv sample.tsv cross_prediction.tsv stability.tsv stability_patterns.tsv stability_regions.tsv"
-    functions = [re.sub(r"[^\w-]+", "_", spec.partition("=")[0].strip()) for spec in options.get("functions", ())]
+    functions = stems(options)
     if options.get("covariates"):
         names += " adjusted_and_unadjusted.tsv"
     if functions[1:]:

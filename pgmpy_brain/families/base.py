@@ -83,7 +83,7 @@ class Fit(ABC):
 
     @abstractmethod
     def working(self) -> tuple[np.ndarray, np.ndarray]:
-        """Give the response and the weights of the least-squares problem that is nearest to this one."""
+        """Give the response and the precisions of the least-squares problem that is nearest to this one."""
 
     @classmethod
     @abstractmethod

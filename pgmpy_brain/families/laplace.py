@@ -95,9 +95,9 @@ def _forward(screen: Screen, candidates: np.ndarray) -> list[int]:
     sets = np.arange(len(candidates), dtype=np.int16)[:, None]
     chosen, best = sets[0, :0], screen(candidates, sets[:1, :0])[0]
     while len(chosen) < min(_MOST_IN_REFERENCE, len(candidates)):
-        grown = np.column_stack([np.tile(chosen, (len(sets), 1)), sets])
+        others = np.delete(sets, chosen, axis=0)
+        grown = np.column_stack([np.tile(chosen, (len(others), 1)), others])
         scores = screen(candidates, grown)
-        scores[chosen] = -np.inf
         if scores.max() < best + _WORTH_ADDING:
             break
         chosen, best = grown[scores.round(9).argmax()], scores.max()

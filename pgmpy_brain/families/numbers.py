@@ -95,7 +95,7 @@ class LinearFit(Fit):
         return self._left / np.sqrt((self._variance * (1 - self._fit.leverage)).clip(1e-18 * self.y.var()))
 
     def working(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.y, np.ones(len(self.y))
+        return self.y, np.full(len(self.y), 1 / max(self._variance, 1e-6 * self.y.var()))
 
     def _moments(self, new: Design) -> tuple[np.ndarray, np.ndarray]:
         x = new.matrix(self.regions)

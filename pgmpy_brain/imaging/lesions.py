@@ -1,6 +1,5 @@
 """Lesion masks to loads, volumes and the cohort's overlap map."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,10 +8,10 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from pgmpy_brain.exceptions import listing, warn
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.cohorts import Images, each_image, measured_cohort, subject_index
-from pgmpy_brain.imaging.images import as_image, describe, lesion_mask, resample, same_grid, voxel_volume, voxels
+from pgmpy_brain.imaging.cohorts import Images, measured_cohort
+from pgmpy_brain.imaging.images import as_image, resample, same_grid, voxels
+from pgmpy_brain.imaging.masks import INVERTED, measure_masks
 from pgmpy_brain.imaging.placement import GRIDS_KEPT, Placer
 
 
@@ -63,7 +62,9 @@ def lesion_loads(masks: Images, atlas: Any, n_jobs: int | None = None, show_prog
     subject
     sub-1      0.5   1.0
     """
-    return _measure(masks, Atlas.load(atlas), n_jobs, show_progress, None)[0]
+    loads = RegionLoads(atlas := Atlas.load(atlas), with_overlap=False)
+    sources = measured_cohort(masks, atlas.image, atlas.space)
+    return loads.table(measure_masks(sources, [loads], n_jobs, show_progress).index)
 
 
 def measure_lesions(masks: Images, atlas: Any, n_jobs: int | None = None, show_progress: bool = True) -> Lesions:
@@ -92,9 +93,28 @@ def measure_lesions(masks: Images, atlas: Any, n_jobs: int | None = None, show_p
     >>> found.volumes.tolist(), found.overlap.get_fdata().ravel().tolist()
     ([3.0, 2.0], [1.0, 2.0, 1.0, 1.0])
     """
-    atlas = Atlas.load(atlas)
-    overlap = _Overlap(atlas.image)
-    return Lesions(*_measure(masks, atlas, n_jobs, show_progress, overlap), overlap.image())
+    loads = RegionLoads(atlas := Atlas.load(atlas))
+    volumes = measure_masks(measured_cohort(masks, atlas.image, atlas.space), [loads], n_jobs, show_progress)
+    return Lesions(loads.table(volumes.index), volumes, loads.overlap.image())
+
+
+class RegionLoads:
+    """The measure of each mask's load on an atlas's regions, and of the masks' overlap."""
+
+    def __init__(self, atlas: Atlas, with_overlap: bool = True) -> None:
+        self.work, self.overlap = partial(_one_mask, Placer(atlas), with_overlap), _Overlap(atlas.image)
+        self._names, self._rows = list(atlas.names.values()), list[np.ndarray]()
+
+    def add(self, value: tuple[np.ndarray, Any]) -> None:
+        """Keep the next mask's loads, and count its voxels."""
+        loads, lesion = value
+        self._rows.append(loads)
+        if lesion:
+            self.overlap.add(*lesion)
+
+    def table(self, subjects: pd.Index) -> pd.DataFrame:
+        """Give subjects x regions."""
+        return pd.DataFrame(np.array(self._rows, float), subjects, self._names)
 
 
 class _Overlap:
@@ -118,36 +138,13 @@ class _Overlap:
         return as_image(self._total, self._like.affine)
 
 
-def _measure(
-    masks: Images, atlas: Atlas, n_jobs: int | None, show_progress: bool, overlap: _Overlap | None
-) -> tuple[pd.DataFrame, pd.Series]:
-    sources = measured_cohort(masks, atlas.image, atlas.space)
-    work = partial(_one_mask, Placer(atlas), overlap is not None)
-    loads, volumes = np.empty((len(sources), len(atlas.names))), np.empty(len(sources))
-    doubts: dict[str, list[Hashable]] = {}
-    for row, found in enumerate(each_image(work, sources, n_jobs, "Reading masks", show_progress)):
-        loads[row], volumes[row], doubt, name, lesion = found
-        if doubt:
-            doubts.setdefault(doubt, []).append(name)
-        if overlap:
-            overlap.add(*lesion)
-    for doubt, names in doubts.items():
-        warn(f"{len(names)} of {len(sources)} masks {doubt}: {listing(names, 3)}. Check that this is as it should be.")
-    index = subject_index(sources)
-    return pd.DataFrame(loads, index, list(atlas.names.values())), pd.Series(volumes, index, name="lesion_volume")
-
-
-def _one_mask(place: Placer, keep_voxels: bool, image: nib.Nifti1Image) -> tuple[np.ndarray, float, str, str, Any]:
-    placed = place(image)
-    lesioned = np.flatnonzero(lesion_mask(image).ravel("F"))
+def _one_mask(place: Placer, keep_voxels: bool, image: nib.Nifti1Image, mask: np.ndarray) -> tuple[Any, str]:
+    placed, lesioned = place(image), np.flatnonzero(mask.ravel("F"))
     outside, n_voxels = lesioned.size - np.count_nonzero(placed.inside[lesioned]), placed.inside.size
     doubt = ""
-    if not lesioned.size:
-        doubt = "are empty"
-    elif outside > 0.25 * n_voxels and lesioned.size > 0.75 * n_voxels:
-        doubt = "mark nearly the whole image, as if the lesion were 0 and the rest 1"
+    if outside > 0.25 * n_voxels and lesioned.size > 0.75 * n_voxels:
+        doubt = INVERTED
     elif outside > 0.9 * lesioned.size:
         doubt = "have over 90% of their lesion outside the atlas's regions"
-    lesion = (placed.grid, lesioned) if keep_voxels else None
     loads = np.minimum(placed.totals(lesioned) / placed.sizes, 1)  # Sums of weights are rounded.
-    return loads, lesioned.size * voxel_volume(image), doubt, describe(image), lesion
+    return (loads, (placed.grid, lesioned) if keep_voxels else None), doubt

@@ -1,6 +1,7 @@
 """What a study found, as data: all that its folder and its report are made from."""
 
-from collections.abc import Hashable, Sequence
+import re
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,19 @@ from pgmpy_brain.results.account import Account
 
 if TYPE_CHECKING:
     from pgmpy_brain.estimator import BlanketEstimator
+
+_MAX_NAME = 50  # characters of up to 4 bytes, where a file's name may have 255
+
+
+def file_stems(functions: Iterable[Hashable]) -> list[str]:
+    """Give each function a distinct name that can be part of a file's."""
+    stems: list[str] = []
+    for number, function in enumerate(functions, 1):
+        stem = re.sub(r"[^\w-]+", "_", str(function))[:_MAX_NAME]
+        while stem.casefold() in map(str.casefold, stems):  # Some file systems ignore case.
+            stem += f"_{number}"
+        stems.append(stem)
+    return stems
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -5,3 +5,4 @@ from .networks import Study as Study
 from .networks import dice as dice
 from .networks import network as network
 from .networks import study as study
+from .stroke_study import strokes as strokes

@@ -60,7 +60,7 @@ def activation_maps(
     >>> study.groups.tolist()
     ['control', 'control', 'control', 'patient', 'patient']
     """
-    mask, affine, depth = _brain(resolution)
+    mask, affine, depth = brain_grid(resolution)
     places = np.argwhere(depth > radius)
     if not len(places) or fwhm <= 0:
         raise InputError(f"fwhm must be above 0, and radius below {depth.max():.0f} mm to fit in the brain.")
@@ -85,7 +85,7 @@ def activation_maps(
 
 
 @cache
-def _brain(resolution: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def brain_grid(resolution: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Give the mask, its affine, and each voxel's distance from the outside."""
     from nilearn.datasets import load_mni152_brain_mask
     from scipy.ndimage import distance_transform_edt

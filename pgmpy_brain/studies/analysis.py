@@ -1,6 +1,5 @@
 """The one pipeline: from a study's table, by the model and its checks, to a result."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,12 +10,10 @@ from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.model import BrainBehaviorModel
 from pgmpy_brain.report.sample import sample_section, sample_table
 from pgmpy_brain.results.account import Account
-from pgmpy_brain.results.findings import Part
+from pgmpy_brain.results.findings import Part, file_stems
 from pgmpy_brain.studies.checks import run_checks
 from pgmpy_brain.studies.result import Result
 from pgmpy_brain.studies.study import Study
-
-_MAX_NAME = 50  # characters of up to 4 bytes, where a file's name may have 255
 
 
 def check_parameters(parameters: Mapping[str, Any]) -> None:
@@ -63,10 +60,6 @@ def sample_part(analysed: pd.DataFrame, account: Account) -> Part:
 
 def _inclusion_maps(model: BrainBehaviorModel, atlas: Atlas) -> Part:
     """Paint each function's inclusion. A region that was not tested is NaN, since 0 would say that it is unrelated."""
-    images: dict[str, Any] = {}
-    for number, (function, inclusion) in enumerate(model.inclusion_.items(), 1):
-        name = "inclusion_" + re.sub(r"[^\w-]+", "_", str(function))[:_MAX_NAME]
-        while name.casefold() in map(str.casefold, images):  # Some file systems ignore case.
-            name += f"_{number}"
-        images[name] = atlas.paint(inclusion.reindex(list(atlas.names.values())))
-    return Part(images=images)
+    inclusion = model.inclusion_.reindex(list(atlas.names.values()))
+    named = zip(file_stems(inclusion.columns), inclusion.items(), strict=True)
+    return Part(images={f"inclusion_{stem}": atlas.paint(column) for stem, (_, column) in named})

@@ -15,6 +15,7 @@ from pgmpy_brain.imaging.drp.estimator import DRP
 from pgmpy_brain.imaging.drp.tree import Tree
 from pgmpy_brain.imaging.drp.validation import CrossValidation
 from pgmpy_brain.imaging.images import Source
+from pgmpy_brain.imaging.sites import PEAK, site_in_words
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.results.findings import Part
@@ -86,7 +87,33 @@ def partition_parts(drp: DRP, function: Hashable, means: pd.DataFrame, account: 
             images={"mask": drp.mask_image_}, values=values, finding=finding, summary=[drp.summary()], sections=methods
         ),
         cuboids_part("Cuboids", text, drp.regions_, drp.label_image_, means),
+        _extent_part(drp),
     ]
+
+
+def _extent_part(drp: DRP) -> Part:
+    sites, image = drp.extent_, drp.extent_image_
+    table = sites.filter([*PEAK, "anatomy", "volume", "effect", "cuboid"]).round(dict.fromkeys([*PEAK, "volume"], 0))
+    text = (
+        "Cuboids get coarser as a study grows. These sites estimate where the effect that they detected lies, voxel "
+        "by voxel. They are no test of each voxel."
+    )
+    methods = "Each site was grown from a cuboid, over the connected voxels above about half of the effect's plateau."
+    section = Section(
+        "The extent of the effect",
+        [text],
+        [(lambda: report.plot_cuboids(image), "The sites of extent.nii.gz on the MNI template.")],
+        [(table.astype(dict.fromkeys([*PEAK, "volume"], int)), "Peaks are in mm, and volumes in mm³.")],
+        methods=methods,
+    )
+    places = [f"Site {site['label']}: {site_in_words(site)}." for _, site in sites.head(3).iterrows()]
+    return Part(
+        tables={"extent": sites},
+        images={"extent": image},
+        values={"extent": sites.reset_index().to_dict("records")},
+        sections=[section] if len(sites) else [],
+        finding=[" ".join(places)] if places else [],
+    )
 
 
 def accuracy_part(scores: CrossValidation) -> Part:

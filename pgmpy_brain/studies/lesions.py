@@ -4,22 +4,27 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from pgmpy_brain.data.columns import Names
 from pgmpy_brain.data.conditions import column_of, matching
 from pgmpy_brain.data.subjects import Subjects
 from pgmpy_brain.exceptions import InputError, collected_warnings, warn
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.cohorts import Images
+from pgmpy_brain.imaging.cohorts import Images, measured_cohort
 from pgmpy_brain.imaging.images import Source, as_image, load_image, voxels
-from pgmpy_brain.imaging.lesions import measure_lesions
+from pgmpy_brain.imaging.lesion_map.coarse import Coarsening, common_grid
+from pgmpy_brain.imaging.lesions import RegionLoads, measure_lesions
+from pgmpy_brain.imaging.masks import VOLUME, Measure, measure_masks
 from pgmpy_brain.imaging.registration.programs import require_ants
 from pgmpy_brain.imaging.states import RegionStates, parse_thresholds
+from pgmpy_brain.imaging.views import cohort_views
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.results.findings import Part
 from pgmpy_brain.studies.cohort import cache_folder, joined_images, listed_images, load_atlas, registration_part
 from pgmpy_brain.studies.design import Design, Order, Table, chosen, eligible, with_placeholders
 from pgmpy_brain.studies.docstrings import with_shared_parameters
-from pgmpy_brain.studies.study import VOLUME, Preparation, Study, thresholds
+from pgmpy_brain.studies.study import Preparation, Study, thresholds
 
 if TYPE_CHECKING:
     from pgmpy_brain.studies.result import Result
@@ -36,6 +41,7 @@ def analyze_lesions(
     *,
     atlas: Any = None,
     labels: Any = None,
+    map: bool = False,
     where: Names = (),
     order: Order | None = None,
     id_column: str | None = None,
@@ -66,6 +72,8 @@ def analyze_lesions(
         One row a subject.
     %(variables)s
     %(atlas)s
+    map : bool, default False
+        Add each function's `LesionMap` to the atlas's regions. Without an atlas, the maps are the whole result.
     %(regions)s
     %(threshold)s
     min_load : float, default 0.1
@@ -100,17 +108,21 @@ def analyze_lesions(
     account = Account(sources=vars(design) | options, names={VOLUME})
     with collected_warnings() as caught, cache_folder(cache) as folder:
         subjects = design.read(behavior, account, [VOLUME])
-        if (atlas := load_atlas(atlas, labels, account)) is None:
-            raise InputError("Give an atlas in the masks' space with --atlas.")
+        atlas = load_atlas(atlas, labels, account)
+        if atlas is None and (design.regions or merge_sides or threshold is not None or min_load != MIN_LOAD):
+            raise InputError("--regions, --threshold, --min-load and --merge-sides need an atlas. Give --atlas too.")
         images, subjects = joined_images(listed_images(masks, account, atlas), subjects, in_order, account)
         account.add_files(behavior=behavior, template=template)
-        atlas = _merged(atlas, account) if merge_sides else atlas
-        matching(list(atlas.names.values()), design.regions)  # A mistake shows before any image is read.
+        if atlas is not None:
+            atlas = _merged(atlas, account) if merge_sides else atlas
+            matching(list(atlas.names.values()), design.regions)  # A mistake shows before any image is read.
         subjects = eligible(subjects, design, [VOLUME])
         images = {subject: images[subject] for subject in subjects.table.index}
         from pgmpy_brain.studies.analysis import analyse, check_parameters  # Slow, so not before a mistake is named.
+        from pgmpy_brain.studies.lesion_maps import map_estimator, maps_alone, with_maps
 
         check_parameters(parameters)
+        estimator = map_estimator(parameters, atlas, len(design.functions)) if map or atlas is None else None
         parts = []
         if scans is not None:
             from pgmpy_brain.studies.native import native_lesions
@@ -122,13 +134,18 @@ def analyze_lesions(
             native = native_lesions(scanned, images, cache=folder, template=template, seed=seed, n_jobs=n_jobs)
             parts, images = [registration_part(native, account)], dict(native.images)
             subjects = subjects.without(native.subjects_left_out)
-        study = _measured(images, atlas, subjects, design, threshold is None, account, n_jobs)
+        study, coarse = _measured(images, atlas, estimator is not None, subjects, design, threshold, account, n_jobs)
         study.preparation.steps["native"] = scans is not None
-        study = replace(
-            study, parts=[*parts, *study.parts], template=None if template is None else load_image(template)
-        )
-        study = study.cut(_states(threshold), threshold is not None)
+        shown = None if template is None else load_image(template)
+        study = replace(study, parts=[*parts, *study.parts], template=shown)
+        if estimator is not None:
+            estimator.set_params(overall=_overall_for_map(study, subjects))
+            study = with_maps(study, estimator, coarse, parameters.get("higher_is_better"))
+        if atlas is not None:
+            study = study.cut(_states(threshold), threshold is not None)
     account.add_warnings(caught)
+    if atlas is None:
+        return maps_alone(study)
     return analyse(study, ({"min_load": min_load} if threshold is None else {}) | parameters)
 
 
@@ -141,49 +158,76 @@ def _merged(atlas: Atlas, account: Account) -> Atlas:
     return merged
 
 
-def _measured(
-    masks: Mapping[Hashable, Source],
-    atlas: Atlas,
-    subjects: Subjects,
-    design: Design,
-    uncut: bool,
-    account: Account,
-    n_jobs: int | None,
-) -> Study:
-    """Measure masks that are keyed by the table's IDs, and put their loads beside its behaviours."""
+def _with_volumes(
+    volumes: pd.Series, subjects: Subjects, design: Design, competes: bool, account: Account
+) -> tuple[pd.DataFrame, Preparation]:
+    """Give the variables, of which lesion volume may be one."""
     padded = with_placeholders(subjects.table, [VOLUME])
     outcomes, others = (design.variables(padded, specs)[1] for specs in (design.functions, design.covariates))
     named = VOLUME in {*outcomes, *others, design.overall, *(column_of(text, padded.columns) for text in design.where)}
     own_volume = named and VOLUME in subjects.table
-    if uncut and design.overall is None and VOLUME not in outcomes:
+    if competes and design.overall is None and VOLUME not in outcomes:
         design = replace(design, overall=VOLUME)
-
-    lesions = measure_lesions(masks, atlas, n_jobs)
     if not own_volume:
         subjects = replace(subjects, rows=subjects.rows.drop(columns=VOLUME, errors="ignore"))
-    variables = chosen(subjects.with_measures(lesions.volumes.to_frame()), design, account)[0]
-    overlap = lesions.overlap
-    if dropped := {subject: mask for subject, mask in masks.items() if subject not in variables.index}:
-        overlap = as_image(voxels(overlap) - voxels(measure_lesions(dropped, atlas, n_jobs).overlap), overlap.affine)
-    loads, volumes = (own.loc[variables.index].set_axis(variables.index) for own in (lesions.loads, lesions.volumes))
-
-    account.notes.append(
-        f"A region's load is the share of its voxels that are lesioned; the atlas has {len(atlas.names)} regions."
-    )
+    variables = chosen(subjects.with_measures(volumes.to_frame(VOLUME)), design, account)[0]
     if named or design.overall == VOLUME:
         meaning = "the table's own column" if own_volume else "the whole mask's volume in mm³"
         account.notes.append(f"{VOLUME} is {meaning}.")
-    measures = loads[matching(list(loads.columns), design.regions)] if design.regions else loads
-    if len(unseen := measures.columns[measures.isna().all()]):
+    return variables, Preparation("lesions", design, {"own_volume": own_volume})
+
+
+def _overall_for_map(study: Study, subjects: Subjects) -> Hashable:
+    """Give the column that competes with the sites: None for the masks' volume, even where regions are cut."""
+    roles, design = study.roles(), study.preparation.design
+    if roles["overall"] is not None:
+        return roles["overall"] not in roles["covariates"] and roles["overall"]
+    outcomes = design.variables(with_placeholders(subjects.table, [VOLUME]), design.functions)[1]
+    return False if VOLUME in outcomes else None
+
+
+def _measured(
+    masks: Mapping[Hashable, Source],
+    atlas: Atlas | None,
+    for_map: bool,
+    subjects: Subjects,
+    design: Design,
+    threshold: Any,
+    account: Account,
+    n_jobs: int | None,
+) -> tuple[Study, Any]:
+    """Measure masks that are keyed by the table's IDs, beside its behaviours. Also give them as a map needs them."""
+    regions = RegionLoads(atlas) if atlas else None
+    coarsening = Coarsening(common_grid(cohort_views(masks))) if for_map else None
+    measures: list[Measure] = [measure for measure in (regions, coarsening) if measure]
+    volumes = measure_masks(measured_cohort(masks, None, atlas.space if atlas else None), measures, n_jobs)
+    variables, preparation = _with_volumes(volumes, subjects, design, threshold is None, account)
+    kept = volumes.index.get_indexer(variables.index)
+    coarse: Any = coarsening and replace(coarsening.masks(volumes).take(kept), subjects=variables.index)
+    tables, loads = {"lesion_volumes": volumes.iloc[kept].set_axis(variables.index).to_frame()}, variables[[]]
+    if regions is None:
+        overlap = as_image(coarse.overlap(), coarse.grid.affine)
+    else:
+        overlap = regions.overlap.image()
+        if dropped := {subject: mask for subject, mask in masks.items() if subject not in variables.index}:
+            counts = voxels(overlap) - voxels(measure_lesions(dropped, atlas, n_jobs).overlap)
+            overlap = as_image(counts, overlap.affine)
+        tables["loads"] = loads = regions.table(volumes.index).iloc[kept].set_axis(variables.index)
+        account.notes.append(
+            f"A region's load is the share of its voxels that are lesioned; the atlas has {loads.shape[1]} regions."
+        )
+    loads = loads[matching(list(loads.columns), design.regions)] if design.regions else loads
+    if len(unseen := loads.columns[loads.isna().all()]):
         account.columns_left_out["too small to have a voxel on the masks' grid"] = list(unseen)
-    return Study(
-        measures=measures.drop(columns=unseen),
+    study = Study(
+        measures=loads.drop(columns=unseen),
         variables=variables,
-        preparation=Preparation("lesions", design, {"own_volume": own_volume}, atlas),
+        preparation=replace(preparation, atlas=atlas),
         account=account,
-        parts=[Part(tables={"loads": loads, "lesion_volumes": volumes.to_frame()}, images={"lesion_overlap": overlap})],
+        parts=[Part(tables=tables, images={"lesion_overlap": overlap})],
         atlas=atlas,
     )
+    return study, coarse
 
 
 def _states(threshold: Any) -> RegionStates:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pgmpy_brain.data.columns import is_number
@@ -12,12 +13,15 @@ from pgmpy_brain.data.subjects import choose_subjects
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging.images import Source
+from pgmpy_brain.imaging.lesion_map.coarse import read_masks
+from pgmpy_brain.imaging.lesion_map.problem import Predictor
 from pgmpy_brain.imaging.lesions import measure_lesions
+from pgmpy_brain.imaging.masks import VOLUME
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.studies.cohort import cache_folder, joined_images, listed_images
 from pgmpy_brain.studies.cuboids import new_means
 from pgmpy_brain.studies.design import Design, Table
-from pgmpy_brain.studies.study import VOLUME, Preparation
+from pgmpy_brain.studies.study import Preparation
 from pgmpy_brain.studies.volume_files import as_tables, from_images, from_tables, is_freesurfer
 from pgmpy_brain.studies.volume_steps import corrected, summed
 
@@ -38,6 +42,8 @@ def read_new(
         earlier = replace(preparation.design, sheet=reading.sheet).restricted(main)
         codes: Any = {name: [*getattr(earlier, name), *getattr(reading, name)] for name in ("missing", "not_missing")}
         reading = replace(earlier, functions=(), where=(), id_column=reading.id_column or earlier.id_column, **codes)
+    if tables and preparation.only_maps:
+        raise InputError("These results are maps, which have no regions. Give the new patients' masks, not a table.")
     if tables:
         subjects, measures = from_tables(tables, behavior, reading, steps.get("parcellation", "aparc"), account)
     else:
@@ -79,6 +85,19 @@ def model_table(
     return pd.concat([regions, _variables(table, preparation.design, compared)], axis=1)
 
 
+def from_maps(
+    preparation: Preparation, measures: pd.DataFrame, table: pd.DataFrame, compared: Mapping[Hashable, list[str]]
+) -> pd.DataFrame:
+    """Predict each function from its lesion map, given the output of `read_new`."""
+    predictors, variables = _predictors(preparation), _variables(table, preparation.design, compared)
+    loads = np.split(measures.to_numpy(), np.cumsum([len(own.shapes) for own in predictors]), axis=1)
+    return pd.concat([own.predict(x, variables, True) for own, x in zip(predictors, loads, strict=False)], axis=1)
+
+
+def _predictors(preparation: Preparation) -> list[Predictor]:
+    return [Predictor.restored(plain) for plain in preparation.steps["maps"]]
+
+
 def _variables(table: pd.DataFrame, design: Design, compared: Mapping[Hashable, list[str]]) -> pd.DataFrame:
     # A condition such as sex==M is judged among the study's states, of which a few new subjects may lack some.
     known = {name: pd.Series(states) for name, states in compared.items() if name in table}
@@ -115,5 +134,12 @@ def _measured(
 
             options = options | {"cache": cache}
             images = native_lesions(scans, images, **options).images
-        lesions = measure_lesions(images, atlas, options["n_jobs"])
-    return lesions.loads.assign(**{} if steps["own_volume"] else {VOLUME: lesions.volumes})
+        if preparation.only_maps:
+            predictors = _predictors(preparation)
+            masks = read_masks(images, predictors[0].empty_grid(), options["n_jobs"])
+            loads = pd.DataFrame(np.hstack([own.measured(masks) for own in predictors]), masks.subjects)
+            loads, volumes = loads.add_prefix("the load on shape "), pd.Series(masks.volumes, masks.subjects)
+        else:
+            lesions = measure_lesions(images, atlas, options["n_jobs"])
+            loads, volumes = lesions.loads, lesions.volumes
+    return loads.assign(**{} if steps["own_volume"] else {VOLUME: volumes})

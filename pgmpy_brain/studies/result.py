@@ -16,7 +16,7 @@ from pgmpy_brain.results.findings import Findings
 from pgmpy_brain.results.folder import read_folder
 from pgmpy_brain.results.saved_model import FILE_NAME
 from pgmpy_brain.studies.design import Design, Table
-from pgmpy_brain.studies.prediction import model_table, read_new
+from pgmpy_brain.studies.prediction import from_maps, model_table, read_new
 from pgmpy_brain.studies.saved_study import plain_study, restored_study
 from pgmpy_brain.studies.study import Preparation
 
@@ -28,7 +28,7 @@ class Result(Findings):
     Attributes
     ----------
     model : BrainBehaviorModel or None
-        The fitted model. Maps have one only if they were analysed as a network and gave a candidate.
+        The fitted model. Lesions have one only with an atlas, and DRP only if it was analysed as a network.
     tables : dict
         The measures and the checks as DataFrames, by the names of their files: ``"loads"``, ``"cross_prediction"``, ...
     images : dict
@@ -126,17 +126,20 @@ class Result(Findings):
         >>> result.predict(pd.DataFrame({"R1": [0, 1], "R2": [0, 0]}))["Fa"].tolist()
         [0, 1]
         """
-        if self.model is None:
+        model, preparation = self.model, self.preparation
+        if model is not None:  # One that was saved alone takes its own columns.
+            preparation = preparation or Preparation("table", Design([], as_names(model.covariates)))
+        elif preparation is None or not preparation.only_maps:
             raise InputError("These results have no model to predict with. For maps, analyse them with --network.")
-        # A model that was saved alone takes its own columns.
-        preparation = self.preparation or Preparation("table", Design([], as_names(self.model.covariates)))
         reading = Design(
             (), missing=as_names(missing), not_missing=as_names(not_missing), id_column=id_column, sheet=sheet
         )
-        registration = {"template": self.template, "seed": self.model.seed, "cache": cache, "n_jobs": n_jobs}
-        measures, table = read_new(preparation, inputs, behavior, reading, in_order, scans, registration)
-        table = model_table(self.model, preparation, measures, table, self.account.compared)
-        return self.model.predict(table, intervals=True)
+        seed = preparation.steps["seed"] if model is None else model.seed
+        registration = {"template": self.template, "seed": seed, "cache": cache, "n_jobs": n_jobs}
+        new = read_new(preparation, inputs, behavior, reading, in_order, scans, registration)
+        if model is None:
+            return from_maps(preparation, *new, self.account.compared)
+        return model.predict(model_table(model, preparation, *new, self.account.compared), intervals=True)
 
 
 def load(folder: str | PathLike[str]) -> Result:

@@ -16,8 +16,6 @@ from pgmpy_brain.results.account import Account
 from pgmpy_brain.results.findings import Part
 from pgmpy_brain.studies.design import Design
 
-VOLUME = "lesion_volume"
-
 
 @dataclass(frozen=True)
 class Preparation:
@@ -28,6 +26,11 @@ class Preparation:
     steps: dict[str, Any] = field(default_factory=dict)  # plain data, which the code for that kind reads
     atlas: Atlas | None = None  # to measure with
     states: RegionStates | None = None  # fitted, if the measures were cut
+
+    @property
+    def only_maps(self) -> bool:
+        """Whether the study has lesion maps and no model."""
+        return "maps" in self.steps
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Predict a function for new subjects, averaging over the blankets that the posterior allows."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,9 +33,22 @@ def predicted(leaf: Leaf, found: BlanketPosterior, table: pd.DataFrame, average:
     """
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Expected a pandas DataFrame with one row a subject, not {type(table).__name__}.")
-    known = leaf.columns.select(leaf.columns.names[: len(leaf.columns.names) - len(leaf.damage.forms)])
     needed = [*found.blanket, *found.covariates]
-    needed += [found.overall] if found.overall in known.position and (found.overall_probability or 0) > 0.5 else []
+    needed += (
+        [found.overall] if found.overall in _given(leaf).position and (found.overall_probability or 0) > 0.5 else []
+    )
+    blanket = tuple(sorted({leaf.columns.position[name] for name in found.blanket} - {*leaf.design.held}))
+    return predicted_from_sets(leaf, drawn_sets(leaf, found) if average else {blanket: 1.0}, needed, table)
+
+
+def _given(leaf: Leaf) -> Columns:
+    """Leave out the forms that are derived from overall damage."""
+    return leaf.columns.select(leaf.columns.names[: len(leaf.columns.names) - len(leaf.damage.forms)])
+
+
+def predicted_from_sets(leaf: Leaf, sets: SetWeights, needed: Sequence[Hashable], table: pd.DataFrame) -> Prediction:
+    """Average over these sets. A subject who lacks a ``needed`` measurement gets NaN."""
+    known = _given(leaf)
     check_known(needed, table.columns)
     values = np.full((len(known.names), len(table)), np.nan)
     for row, variable in enumerate(known.variables):
@@ -44,8 +58,6 @@ def predicted(leaf: Leaf, found: BlanketPosterior, table: pd.DataFrame, average:
     lacking = np.isnan(values[[row for row in rows if not known.n_states[row]]]).any(axis=0)
     if not leaf.family.counted and np.isnan(np.delete(values, leaf.child, axis=0)).any():
         values = MissingValues(known).filled(values)
-    blanket = tuple(sorted({known.position[name] for name in found.blanket} - {*leaf.design.held}))
-    sets = drawn_sets(leaf, found) if average else {blanket: 1.0}
     prediction = predict_from(leaf, sets, leaf.damage.added_to(Columns(known.variables, values)).values)
     prediction.value[lacking] = np.nan
     if prediction.interval is not None:
@@ -55,9 +67,10 @@ def predicted(leaf: Leaf, found: BlanketPosterior, table: pd.DataFrame, average:
     return prediction
 
 
-def as_columns(prediction: Prediction, found: BlanketPosterior, intervals: bool) -> dict[Hashable, np.ndarray]:
+def as_columns(
+    prediction: Prediction, name: Hashable, states: Sequence[Any] | None, intervals: bool
+) -> dict[Hashable, np.ndarray]:
     """Give a prediction in the function's own values, with the columns of its interval if those are wanted."""
-    name, states = found.function, found.states
 
     def named(codes: np.ndarray) -> np.ndarray:
         if states is None:

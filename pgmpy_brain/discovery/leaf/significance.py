@@ -12,7 +12,7 @@ from pgmpy_brain.data.least_squares import spread
 from pgmpy_brain.data.variables import Columns
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
 from pgmpy_brain.discovery.leaf.problem import Leaf
-from pgmpy_brain.discovery.leaf.statistics import statistic_of
+from pgmpy_brain.discovery.leaf.statistics import Statistic, statistic_of
 from pgmpy_brain.families.base import Family
 from pgmpy_brain.resampling import permutation
 
@@ -66,14 +66,18 @@ def p_value(leaf: Leaf, posterior: SetDistribution, alpha: float, seed: int) -> 
         bound = _markov_bound(leaf, posterior, model.strata)
         if bound <= min(permutation.SMALL, alpha / 10):
             return PValue(bound, True)
-    statistic = statistic_of(leaf, posterior.cap)
+    return permutation_test(statistic_of(leaf, posterior.cap), model, alpha, seed, 50 if leaf.family.counted else 100)
+
+
+def permutation_test(statistic: Statistic, model: NullModel, alpha: float, seed: int, batch: int = 100) -> PValue:
+    """Compare a statistic of the function with that of its shuffled copies, until the p-value is settled."""
     observed = statistic(model.values[None])[0]
     null = permutation.null_distribution(
         lambda shuffles: statistic(model.shuffled(shuffles)),
         model.strata,
         n_shuffles(alpha),
         seed,
-        batch=50 if leaf.family.counted else 100,
+        batch=batch,
         enough=lambda null: permutation.is_settled(permutation.p_values(observed, null), len(null), alpha),
     )
     p = float(permutation.p_values(observed, null))
