@@ -62,5 +62,5 @@ def drp(**options: Any) -> None:
     from pgmpy_brain import analyze_maps
 
     accuracy = "accuracy.tsv predictions.tsv" if options["accuracy"] else ""
-    own = model_files(options) if options["network"] else f"mask.nii.gz {accuracy}"
+    own = model_files(options) if options["network"] else f"mask.nii.gz extent.tsv extent.nii.gz {accuracy}"
     run(analyze_maps, options, ["regions.tsv means.tsv labels.nii.gz", own])

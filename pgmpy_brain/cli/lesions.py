@@ -19,7 +19,7 @@ from pgmpy_brain.cli.options import (
 )
 
 LESION_FILES = "loads.tsv lesion_volumes.tsv states.tsv lesion_overlap.nii.gz"
-_MAP_FILES = "sites.tsv site_loads.tsv map_prediction.tsv lesion_volumes.tsv lesion_overlap.nii.gz"
+_MAP_FILES = "sample.tsv sites.tsv site_loads.tsv map_prediction.tsv lesion_volumes.tsv lesion_overlap.nii.gz"
 
 
 @click.command()

@@ -102,11 +102,11 @@ def _extent_part(drp: DRP) -> Part:
     section = Section(
         "The extent of the effect",
         [text],
-        [(lambda: report.plot_cuboids(image), "The sites of extent.nii.gz on the MNI template.")],
+        [(partial(_figure, image), "The sites of extent.nii.gz on the MNI template.")],
         [(table.astype(dict.fromkeys([*PEAK, "volume"], int)), "Peaks are in mm, and volumes in mm³.")],
         methods=methods,
     )
-    places = [f"Site {site['label']}: {site_in_words(site)}." for _, site in sites.head(3).iterrows()]
+    places = [f"Site {site['label']:.0f}: {site_in_words(site)}." for _, site in sites.head(3).iterrows()]
     return Part(
         tables={"extent": sites},
         images={"extent": image},

@@ -22,6 +22,7 @@ from pgmpy_brain.lesion_map import LesionMap
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import counted, intervals, joined, probability
 from pgmpy_brain.results.findings import Part, file_stems
+from pgmpy_brain.studies.analysis import sample_part
 from pgmpy_brain.studies.result import Result
 from pgmpy_brain.studies.study import Study
 
@@ -81,7 +82,11 @@ def maps_alone(study: Study) -> Result:
     section = Section("Lesions", figures=[(figure, caption)], finding=_CAVEAT)
     return Result(
         account=study.account,
-        parts=[*study.parts, Part(sections=[section], values={"n_subjects": len(study.variables)})],
+        parts=[
+            *study.parts,
+            sample_part(study.variables, study.account),
+            Part(sections=[section], values={"n_subjects": len(study.variables)}),
+        ],
         subjects=list(study.variables.index),
         title=f"Where lesions are associated with {joined(study.roles()['functions'], 3)}",
         template=study.template,
@@ -111,10 +116,19 @@ def _finding(found: LesionMap) -> str:
             f"of {found.alpha:.2g}. That does not show that none does.{size.replace(' too', '')}"
         )
     places = " ".join(
-        f"Site {site['label']} (probability {probability(site['probability'])}): {site_in_words(site)}."
+        f"Site {site['label']:.0f} (probability {probability(site['probability'])}): {site_in_words(site)}."
         for _, site in sites.head(4).iterrows()
     )
-    return f"{name} is associated with damage to {counted(len(sites), 'site')} ({_test(found)})\n{places}{size}"
+    return f"{name} is {_direction(found)} damage to {counted(len(sites), 'site')} ({_test(found)})\n{places}{size}"
+
+
+def _direction(found: LesionMap) -> str:
+    rising, states = found.regions_["effect"] > 0, found.states_ or ()
+    if rising.nunique() > 1:
+        return "associated with"
+    if len(states) == 2:
+        return f"{'more' if rising.all() else 'less'} often {states[1]} after"
+    return f"{'higher' if rising.all() else 'lower'} after"
 
 
 def _section(found: LesionMap, stem: str, template: Nifti1Image | None) -> Section:
@@ -149,7 +163,7 @@ def _section(found: LesionMap, stem: str, template: Nifti1Image | None) -> Secti
         "narrow, and effects are overestimates."
     )
     tables = [(table, about)] if len(sites) else []
-    return Section(f"The map of {found.function_}", text, [(figure, caption)], tables)
+    return Section(f"The map of {found.function_}", text, tables=tables, brains=[(figure, caption)])
 
 
 def _prediction(scores: Mapping[Hashable, pd.Series]) -> Part:
