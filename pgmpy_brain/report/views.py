@@ -15,7 +15,7 @@ from nilearn.image import crop_img, reorder_img
 from scipy import ndimage
 
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.imaging.images import Source, describe, load_image
+from pgmpy_brain.imaging.images import Source, describe, load_image, resample
 from pgmpy_brain.report.style import INK, Figure
 
 ROW_HEIGHT, BAR_HEIGHT = 2.1, 0.6  # inches
@@ -85,7 +85,9 @@ def _slices(
     look = {"black_bg": False, "threshold": None, "vmin": -0.15, "vmax": _WHITE, "colorbar": False, "annotate": False}
     display = plotting.plot_anat(background, heights, display_mode="z", axes=figure.add_axes(box), **look)
     if painting.unknown is not None and np.any(painting.unknown.dataobj):
-        display.add_overlay(painting.unknown, threshold=0.5, cmap=ListedColormap([_UNKNOWN]), transparency=0.25)
+        unknown = resample(painting.unknown, background, fill=1)
+        unknown = Nifti1Image(unknown.dataobj * (np.asarray(background.dataobj) < _WHITE), unknown.affine)
+        display.add_overlay(unknown, threshold=0.5, cmap=ListedColormap([_UNKNOWN]), transparency=0.25)
     if np.any(painting.image.dataobj):
         display.add_overlay(painting.image, interpolation="nearest", transparency=0.8, **painting.style)
     display.annotate(size=8)

@@ -45,8 +45,9 @@ def test_maps_and_groups_give_regions_labels_and_accuracy(folder, tmp_path):
     assert results(tmp_path)["n_subjects"] == 39 and results(tmp_path)["cross_validation"]["accuracy"] > 0.8
     page, sites = (tmp_path / "report.html").read_text(encoding="utf-8"), pd.read_csv(tmp_path / "extent.tsv", sep="\t")
     assert "cuboid_1" in page and f"Site 1: peak at ({sites['peak_x'][0]:.0f}, " in page
-    extent, sphere = (nib.load(path).get_fdata() > 0 for path in (tmp_path / "extent.nii.gz", folder / "atlas.nii"))
+    extent, sphere = (nib.load(path).get_fdata() == 1 for path in (tmp_path / "extent.nii.gz", folder / "atlas.nii"))
     assert (extent & sphere).sum() / (extent | sphere).sum() > 0.5 and results(tmp_path)["extent"][0]["anatomy"] == "1"
+    assert (sites["n_voxels"][1:] < sphere.sum()).all()  # A cuboid that passed by chance does not spread.
 
 
 @pytest.mark.parametrize("function", ["coin", "age"])

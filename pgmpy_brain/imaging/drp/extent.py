@@ -25,6 +25,7 @@ from pgmpy_brain.imaging.sites import site_table
 _FWHM = 4.0  # in mm: enough to hold a site together in maps that were never smoothed
 _PLATEAU = 0.85  # The quantile of a site's effects. Most of its voxels lie on the slope, so the median is too low.
 _HALF = 0.46  # Blur draws the contour at one half a little inside a convex site.
+_ABOVE_NOISE = 2.0  # In standard errors. Below it noise joins up, and a weak site would spread through the brain.
 _MAX_STEPS = 10
 _BATCH = 8
 
@@ -36,7 +37,7 @@ def find_extent(
     tree = cells.reader.tree
     labels, peaks, effects, origins = np.zeros_like(tree.mask, np.int32), list[np.ndarray](), [], []
     if len(cuboids):
-        slopes, spread = _voxel_effects(cells, target)
+        slopes, spread, errors = _voxel_effects(cells, target)
         # Dividing by no less than the typical spread keeps out both noisy voxels and those that hardly vary.
         scale = np.maximum(spread, np.median(spread))
         scale[scale == 0] = 1
@@ -44,7 +45,7 @@ def find_extent(
 
         @cache
         def relief(column: int, sign: float) -> _Relief:
-            return _Relief(tree, sign * slopes[column] / scale)
+            return _Relief(tree, sign * slopes[column] / scale, errors[column])
 
         cell_slopes = np.array([np.bincount(tree.voxel_cells, slope) for slope in slopes])
         for seed in _seeds(tree, found):
@@ -62,10 +63,10 @@ def find_extent(
     return image, table.assign(effect=np.array(effects, float), cuboid=np.array(origins, str))
 
 
-def _voxel_effects(cells: Cells, target: Target) -> tuple[np.ndarray, np.ndarray]:
-    """Regress each voxel on the target, a few maps at a time. Give columns x voxels of slopes, and the residual SD.
+def _voxel_effects(cells: Cells, target: Target) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Regress each voxel on the target, a few maps at a time. A missing value counts as the mean of the others.
 
-    A missing value counts as the mean of the others.
+    Give columns x voxels of slopes, the residual SD, and each column's standard error in units of that.
     """
     fixed, tested = bases(target.nuisance, target.columns)
     basis, n_voxels = np.hstack([tested, fixed]), cells.reader.tree.n_voxels[0]
@@ -87,9 +88,10 @@ def _voxel_effects(cells: Cells, target: Target) -> tuple[np.ndarray, np.ndarray
         means = sums / np.maximum(len(basis) - n_missing, 1)
         products += of_missing * means
         squares += n_missing * means**2
-    slopes = np.linalg.inv(tested.T @ target.columns).astype(np.float32) @ products[: tested.shape[1]]
+    inverse = np.linalg.inv(tested.T @ target.columns).astype(np.float32)
+    slopes = inverse @ products[: tested.shape[1]]
     unexplained = np.maximum(squares - np.einsum("ij,ij->j", products, products), 0)
-    return slopes, np.sqrt(unexplained / (len(basis) - basis.shape[1]))
+    return slopes, np.sqrt(unexplained / (len(basis) - basis.shape[1])), np.linalg.norm(inverse, axis=1)
 
 
 def _seeds(tree: Tree, found: Partition) -> np.ndarray:
@@ -108,7 +110,7 @@ def _within(box: Box, whole: Box) -> Box:
 class _Relief:
     """An effect's smoothed heights in the mask's bounding box, 0 outside the mask."""
 
-    def __init__(self, tree: Tree, heights: np.ndarray) -> None:
+    def __init__(self, tree: Tree, heights: np.ndarray, error: float) -> None:
         sigmas, box = _FWHM / np.sqrt(8 * np.log(2)) / voxel_sizes(tree.affine), tree.box(0)
         inside = np.ascontiguousarray(tree.mask[box])
         values, weights = (
@@ -116,6 +118,8 @@ class _Relief:
             for part in (tree.unmasked(heights)[box], inside)
         )
         self.values = np.divide(values, weights, out=np.zeros(inside.shape, np.float32), where=inside)
+        # Both overstate the noise: the first where smoothing has lessened it, the second where effects are widespread.
+        self._floor = _ABOVE_NOISE * min(error, 1.48 * float(np.median(np.abs(self.values[inside]))))
 
     @cached_property
     def summits(self) -> np.ndarray:
@@ -145,7 +149,7 @@ class _Relief:
             return None
         level, site = free[seed] / 2, np.zeros_like(taken)
         for _ in range(_MAX_STEPS):
-            parts = ndimage.label(free >= min(level, free[seed]))[0]
+            parts = ndimage.label(free >= min(max(level, self._floor), free[seed]))[0]
             site, before = parts == parts[seed], site
             heights = free[site]
             if abs(len(heights) - np.count_nonzero(before)) <= 0.01 * len(heights):
