@@ -22,6 +22,7 @@ MODULES = (
     "drp",
     "extent",
     "lesion_map",
+    "tracts",
     "registration",
 )
 DOCS = Path(__file__).parents[1] / "docs"

@@ -23,7 +23,7 @@ from pgmpy_brain.exceptions import (
 )
 from pgmpy_brain.families.choice import REGRESSIONS
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.cohorts import Images, cohort
+from pgmpy_brain.imaging.cohorts import Images, measured_cohort
 from pgmpy_brain.imaging.images import as_image, same_grid
 from pgmpy_brain.imaging.lesion_map.coarse import CoarseMasks, read_masks
 from pgmpy_brain.imaging.lesion_map.posterior import FIRST_MOVES, Posterior, sample
@@ -31,10 +31,11 @@ from pgmpy_brain.imaging.lesion_map.problem import Predictor, Variables, coarse_
 from pgmpy_brain.imaging.lesion_map.sampler import MAX_SHAPES, Prior
 from pgmpy_brain.imaging.lesion_map.shapes import Cohort
 from pgmpy_brain.imaging.lesion_map.significance import p_value
-from pgmpy_brain.imaging.lesion_map.sites import describe_sites, label_sites, site_loads
+from pgmpy_brain.imaging.lesion_map.sites import bundle_probabilities, describe_sites, label_sites, site_loads
 from pgmpy_brain.imaging.masks import VOLUME
 from pgmpy_brain.imaging.matching import LeftOut, as_table, matched, warn_left_out
 from pgmpy_brain.imaging.sites import site_in_words
+from pgmpy_brain.imaging.tracts.bundles import Tracts
 from pgmpy_brain.parallel import progress
 from pgmpy_brain.resampling.folds import deal
 
@@ -57,13 +58,15 @@ class LesionMap(TransformerMixin, BaseEstimator):
         sites of one explanation push the score the same way.
     alpha : float, default 0.025
         The level of the permutation test that any site matters.
-    min_subjects : int, default 5
+    min_subjects : int, default 3
         A voxel is unknown unless it is lesioned in this many patients, and spared in as many.
     overall : hashable or False, optional
         The column of ``covariates`` that competes with the sites in place of the masks' volume. False leaves overall
         damage out. A covariate named ``lesion_volume`` is always adjusted for, and so does not compete.
     atlas : Atlas, optional
         Names the sites. It plays no part in finding them.
+    tracts : Tracts or path, optional
+        Bundles that are candidates beside the ellipsoids. A patient's load on one is the share of it that is cut.
     max_moves : int, default 32000
         The budget of each of the 8 chains. They stop sooner if they agree.
     seed : int, default 0
@@ -90,6 +93,8 @@ class LesionMap(TransformerMixin, BaseEstimator):
         Whether no shuffle did as well as the data, so that the p-value is only an upper bound.
     overall_probability_ : float or None
         The probability that overall damage matters beside any sites. None if it did not compete.
+    tract_probabilities_ : pandas.Series
+        The probability that each of any bundles matters. It is NaN for one that too few lesions cut.
     monte_carlo_error_ : float
         The largest standard error of any voxel's probability, from the differences between the chains.
     n_moves_ : int
@@ -121,9 +126,10 @@ class LesionMap(TransformerMixin, BaseEstimator):
         *,
         higher_is_better: bool | None = None,
         alpha: float = DEFAULT_ALPHA,
-        min_subjects: int = 5,
+        min_subjects: int = 3,
         overall: Hashable = None,
         atlas: Atlas | None = None,
+        tracts: Any = None,
         max_moves: int = 8 * FIRST_MOVES,
         seed: int = 0,
         n_jobs: int | None = None,
@@ -134,6 +140,7 @@ class LesionMap(TransformerMixin, BaseEstimator):
         self.min_subjects = min_subjects
         self.overall = overall
         self.atlas = atlas
+        self.tracts = tracts
         self.max_moves = max_moves
         self.seed = seed
         self.n_jobs = n_jobs
@@ -147,7 +154,7 @@ class LesionMap(TransformerMixin, BaseEstimator):
             One mask a patient, all in one space, on any grids.
         """
         self.check_parameters()
-        return masks if isinstance(masks, CoarseMasks) else read_masks(cohort(masks), None, self.n_jobs)
+        return self._read(masks, None)
 
     def fit(self, masks: Images | CoarseMasks, scores: Any, covariates: Any = None) -> Self:
         """Find the voxels that the scores depend on.
@@ -176,6 +183,7 @@ class LesionMap(TransformerMixin, BaseEstimator):
         self.probability_image_, self.label_image_ = as_image(probability, affine), as_image(labels, affine)
         self.overlap_image_ = as_image(patients.overlap, affine)
         self.regions_ = describe_sites(labels, posterior, read, variables, self.atlas)
+        self.tract_probabilities_ = bundle_probabilities(posterior, read, patients.bundles)
         self.predictor_ = Predictor.of(posterior.draws, read, variables)
         if posterior.error > _LARGEST_ERROR:
             warn(
@@ -288,6 +296,8 @@ class LesionMap(TransformerMixin, BaseEstimator):
         for name, site in self.regions_.iterrows():
             numbers = f"probability {site['probability']:.2f}; effect {site['effect']:+.3g}"
             lines.append(f"  {name}: {site_in_words(site)}; {numbers}")
+        for name, chance in self.tract_probabilities_.loc[lambda chances: chances >= 0.5].items() if n_sites else ():
+            lines.append(f"  the tract {name}: probability {chance:.2f}")
         if self.overall_probability_ is not None:
             lines.append(f"  {self.predictor_.variables.overall}: probability {self.overall_probability_:.2f}")
         return "\n".join(lines)
@@ -339,8 +349,15 @@ class LesionMap(TransformerMixin, BaseEstimator):
 
     def _on_grid(self, masks: Images | CoarseMasks) -> CoarseMasks:
         check_is_fitted(self)
-        if not isinstance(masks, CoarseMasks):
-            return read_masks(cohort(masks), self.predictor_.empty_grid(), self.n_jobs)
-        if not same_grid(masks.grid, self.label_image_):
+        read = self._read(masks, self.predictor_.empty_grid())
+        if not same_grid(read.grid, self.label_image_):
             raise InputError("These masks were read onto another grid than the map's. Give the images themselves.")
+        return read
+
+    def _read(self, masks: Images | CoarseMasks, grid: Any) -> CoarseMasks:
+        tracts = None if self.tracts is None else Tracts.load(self.tracts)
+        if not isinstance(masks, CoarseMasks):
+            return read_masks(measured_cohort(masks, None, ""), grid, self.n_jobs, tracts)
+        if list(masks.cut) != (tracts.names if tracts else []):
+            raise InputError("These masks were read with other tracts than this map's. Give the images themselves.")
         return masks

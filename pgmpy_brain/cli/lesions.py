@@ -25,7 +25,8 @@ _MAP_FILES = "sample.tsv sites.tsv site_loads.tsv map_prediction.tsv lesion_volu
 @click.command()
 @click.argument("masks", nargs=-1, required=True)
 @atlas_options("A label image in the masks' space, or a name such as aal.")
-@click.option("--map", is_flag=True, help="Add the voxel map, which is the default without --atlas.")
+@click.option("--tracts", multiple=True, metavar="FOLDER|FILE", help="Bundles in .tck or .trk files. Repeats.")
+@click.option("--map", is_flag=True, help="Add the voxel map, which is the default without --atlas or --tracts.")
 @click.option("--behavior", required=True, type=FILE, help="A CSV, TSV or xlsx table with a column of subject IDs.")
 @design_options
 @measure_options
@@ -51,7 +52,8 @@ def lesions(**options: Any) -> None:
 
     if options["scans"]:
         options["cache"] = options["cache"] or options["out"] / CACHE
-    files = [model_files(options), LESION_FILES] if options["atlas"] else []
+    files = [model_files(options), LESION_FILES] if options["atlas"] or options["tracts"] else []
+    files += ["disconnection.tsv tracts.tsv saved_tracts.npz"] if options["tracts"] else []
     if options["map"] or not files:
         files += [
             _MAP_FILES,

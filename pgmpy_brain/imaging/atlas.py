@@ -56,6 +56,8 @@ class Atlas:
         The regions' weights on the grid of each file. Empty for a single label image.
     space : str
         The template that the file's BIDS name declares, if it does.
+    bundles : tuple of str
+        In a result's atlas, the names that stand for tracts. Their voxels serve only for pictures.
 
     Examples
     --------
@@ -71,6 +73,7 @@ class Atlas:
     names: dict[int, str]
     overlapping: tuple[Layer, ...] = ()
     space: str = ""
+    bundles: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, source: Any, labels: Labels | Sequence[Labels] = None) -> Atlas:
@@ -327,7 +330,7 @@ def _load_one(source: Any, labels: Labels) -> Atlas:
     opened, name = open_image(source, by_sform=True, keep_file_open=True), describe(source)
     if n_volumes(opened) > 1:
         layer, names = read_volumes(opened, labels)
-        atlas = _layered([layer], names)
+        atlas = layered([layer], names)
     else:
         atlas = Atlas(*read_label_image(opened, labels))
     atlas.image.extra |= {"source": name, "files": [os.path.realpath(name)]}
@@ -354,13 +357,14 @@ def _combined(atlases: list[Atlas], sources: list[Any]) -> Atlas:
     for atlas, prefix in zip(atlases, prefixes, strict=True):
         layers += [layer.mapped(len(names) + np.arange(len(atlas.names)), counts.total()) for layer in atlas.layers]
         names += [f"{prefix}_{name}" if counts[name] > 1 else name for name in atlas.names.values()]
-    whole = _layered(layers, named(range(1, len(names) + 1), dict(enumerate(names, 1))))
+    whole = layered(layers, named(range(1, len(names) + 1), dict(enumerate(names, 1))))
     paths = [path for atlas in atlases for path in atlas.image.extra.get("files", [])]
     whole.image.extra |= {"source": " + ".join(files), "files": paths}
     return replace(whole, space=space)
 
 
-def _layered(layers: list[Layer], names: dict[int, str]) -> Atlas:
+def layered(layers: list[Layer], names: dict[int, str]) -> Atlas:
+    """Give the atlas of these layers, whose picture shows the smallest region at each voxel."""
     grid, order = common_grid(layers), np.argsort(-_volumes(layers), kind="stable")
     lookup = np.array([0, *np.array(list(names))[order]], np.int16)
     return Atlas(as_image(lookup[uppermost(layers, order, grid)], grid.affine), names, tuple(layers))

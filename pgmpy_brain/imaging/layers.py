@@ -70,19 +70,24 @@ def volume_layer(series: Any) -> Layer:
             raise InputError(f"{describe(image)} holds negative or infinite values. Give masks or probabilities.")
         if sum(map(len, places)) > MAX_WEIGHTS:
             raise InputError(f"{name} is past the limit of {MAX_WEIGHTS:,} weights. Set the smallest to 0.")
-    data, place = np.concatenate(found), np.concatenate(places)
+    data = np.concatenate(found)
     if all((own == np.round(own[:1])).all() for own in found):  # Masks, whatever number marks each.
         data[:] = 1
     else:
         data /= next((full for full in (1, 100, 255) if data.max() <= 1.2 * full), data.max())
-    rows = np.zeros(values.size, np.int32)
+    return weights_layer(places, data.clip(max=1), image, name)
+
+
+def weights_layer(places: list[np.ndarray], data: np.ndarray, image: nib.Nifti1Image, name: str) -> Layer:
+    """Give the layer whose regions have these flat voxels of an image's grid, and in the same order these weights."""
+    rows, place = np.zeros(np.prod(image.shape), np.int32), np.concatenate(places)
     rows[place] = 1
     n_rows = np.count_nonzero(rows)
     rows[rows > 0] = np.arange(1, n_rows + 1)
     starts = np.cumsum([0, *map(len, places)], dtype=np.int32)
-    weights = sparse.csc_array((data.clip(max=1), rows[place], starts), shape=(n_rows + 1, len(places)))
+    weights = sparse.csc_array((data, rows[place], starts), shape=(n_rows + 1, len(places)))
     numbered = as_image(rows.reshape(image.shape, order="F"), image.affine, name)
-    numbered.extra["no_origin"] = image.extra["no_origin"]
+    numbered.extra["no_origin"] = image.extra.get("no_origin", False)
     return Layer(numbered, weights.tocsr())
 
 

@@ -45,6 +45,12 @@ def measure_masks(
     return pd.Series(volumes, subject_index(sources), float, VOLUME)
 
 
+def inversion(image: nib.Nifti1Image, lesioned: np.ndarray) -> str:
+    """Give the doubt of a mask that marks most of its image and more than a litre, and else nothing."""
+    count = np.count_nonzero(lesioned)
+    return INVERTED if count > 0.75 * lesioned.size and count * voxel_volume(image) > 1e6 else ""
+
+
 def _one_mask(works: list[Work], image: nib.Nifti1Image) -> tuple[tuple[Any, ...], float, str, str]:
     lesioned = lesion_mask(image)
     values, doubts = zip(*(work(image, lesioned) for work in works), strict=True)

@@ -26,6 +26,8 @@ def findings_table(model: BlanketEstimator, atlas: Atlas | None) -> pd.DataFrame
     if not parts:
         return pd.DataFrame(columns=["function", "region"])
     table = pd.concat(parts, names=["function", "region"]).reset_index().astype({"n_damaged": "Int64"})
+    if atlas is not None and atlas.bundles:
+        table.insert(2, "kind", np.where(table["region"].isin(atlas.bundles), "tract", "region"))
     if atlas is not None:
         places = {region: atlas.centres(region) for region in table["region"].unique()}
         table["coordinates"] = [
@@ -39,6 +41,8 @@ def shown_findings(model: BlanketEstimator, table: pd.DataFrame) -> tuple[pd.Dat
     """Give the output of `findings_table` as text, with its caption."""
     shown = pd.DataFrame({"Function": table["function"], "Region": table["region"]})
     caption = "The regions that are reported; findings.tsv has the numbers."
+    if "kind" in table:
+        shown["Kind"] = table["kind"]
     if "coordinates" in table:
         shown["x, y, z (mm)"] = table["coordinates"].replace("", MISSING)
         caption += " Coordinates are those of the region's voxel nearest to its centre."

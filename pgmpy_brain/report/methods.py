@@ -37,7 +37,9 @@ def anatomy(atlas: Atlas | None, template: object, sources: Mapping[str, Any]) -
     brain = "the ICBM152 2009a symmetric template (Fonov et al. 2011)"
     if template is not None:
         brain = f"the template {sources.get('template', 'given')}"
-    return [f"Regions were those of the atlas {name}{space}, and are shown on {brain}."]
+    kinds = [f"those of the atlas {name}{space}"] if len(atlas.names) > len(atlas.bundles) else []
+    kinds += [f"the tracts {sources.get('tracts', 'given')}"] if atlas.bundles else []
+    return [f"Regions were {' and '.join(kinds)}, and are shown on {brain}."]
 
 
 def methods(model: BlanketEstimator, notes: Sequence[str]) -> str:

@@ -13,6 +13,7 @@ from pgmpy_brain.data.writing import write_table
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import warn
 from pgmpy_brain.imaging.atlas import Atlas
+from pgmpy_brain.imaging.tracts.bundles import Tracts
 from pgmpy_brain.network.files import write_network
 from pgmpy_brain.network.parameters import NoNetworkError
 from pgmpy_brain.report.findings_table import findings_table
@@ -22,18 +23,18 @@ from pgmpy_brain.results.results import results_json
 from pgmpy_brain.results.saved_model import FORMAT_VERSION, write_model
 from pgmpy_brain.results.values import dump
 
-STUDY_FILE, ATLAS_FILE = "study.json", "saved_atlas.npz"
+STUDY_FILE, ATLAS_FILE, TRACTS_FILE = "study.json", "saved_atlas.npz", "saved_tracts.npz"
 
 
 def save(
     findings: Findings,
     out: str | PathLike[str],
     study: Mapping[str, Any] | None = None,
-    atlas: Atlas | None = None,
+    kept: Mapping[str, Atlas | Tracts | None] | None = None,
     slices: Sequence[float] | None = None,
     surface: bool = False,
 ) -> None:
-    """Write the findings into a folder. With the model, ``study`` and ``atlas`` serve to load them again."""
+    """Write the findings into a folder. ``study``, and what is ``kept`` by its file's name, serve to load them."""
     model, account = findings.model, findings.account.shareable()
     drawing = report.Drawing.of(findings.template, slices, surface, files=True)
     with staged(out, findings.account.inputs) as folder:
@@ -44,8 +45,9 @@ def save(
         if model is not None:
             _write_model(model, folder)
             _write(findings_table(model, findings.atlas), folder / "findings.tsv")
-        if atlas is not None:
-            atlas.save(folder / ATLAS_FILE)
+        for name, own in (kept or {}).items():
+            if own is not None:
+                own.save(folder / name)
         if study is not None:
             text = json.dumps({"format_version": FORMAT_VERSION, "study": dump(study)})
             (folder / STUDY_FILE).write_text(text + "\n", encoding="utf-8")

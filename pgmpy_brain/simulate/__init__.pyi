@@ -6,3 +6,4 @@ from .networks import dice as dice
 from .networks import network as network
 from .networks import study as study
 from .stroke_study import strokes as strokes
+from .tracts import bundles as bundles

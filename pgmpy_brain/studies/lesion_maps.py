@@ -18,6 +18,7 @@ from pgmpy_brain.imaging.images import voxel_volume, voxels
 from pgmpy_brain.imaging.lesion_map.coarse import CoarseMasks
 from pgmpy_brain.imaging.lesion_map.posterior import N_CHAINS
 from pgmpy_brain.imaging.sites import PEAK, site_in_words
+from pgmpy_brain.imaging.tracts.bundles import Tracts
 from pgmpy_brain.lesion_map import LesionMap
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import counted, intervals, joined, probability
@@ -31,16 +32,18 @@ _CAVEAT = "These are associations in this sample, and no proof of cause."
 _VALUES = ("n_subjects", "scoring_method", "p_value", "p_is_bound", "overall_probability", "monte_carlo_error")
 
 
-def map_estimator(parameters: Mapping[str, Any], atlas: Atlas | None, n_functions: int) -> LesionMap:
-    """Take the parameters that a map has. Beside an atlas the others are the model's; without one they are refused."""
+def map_estimator(
+    parameters: Mapping[str, Any], atlas: Atlas | None, tracts: Tracts | None, n_functions: int
+) -> LesionMap:
+    """Take the parameters that a map has. Beside regions the others are the model's; alone they are refused."""
     parameters = {name: value for name, value in parameters.items() if value is not None}
     own = {name: value for name, value in parameters.items() if name in LesionMap().get_params()}
-    if atlas is not None:  # The model's moves are cheaper, and it has scores of counts.
+    if atlas or tracts:  # The model's moves are cheaper, and it has scores of counts.
         own.pop("max_moves", None)
         own["scoring_method"] = own.get("scoring_method") if str(own.get("scoring_method")) in REGRESSIONS else None
     elif others := sorted(parameters.keys() - own.keys() - {"region_graph"}):
         raise InputError(f"A map has no {joined(others, last='or')}. Leave that out, or give an atlas with --atlas.")
-    estimator = LesionMap(**own).set_params(higher_is_better=None, atlas=atlas)
+    estimator = LesionMap(**own).set_params(higher_is_better=None, atlas=atlas, tracts=tracts)
     estimator.check_parameters()
     # As for the model, a run of any size has a false finding with a probability of twice alpha at most.
     return estimator.set_params(alpha=estimator.alpha * min(1, 2 / n_functions))
@@ -95,8 +98,9 @@ def maps_alone(study: Study) -> Result:
 
 
 def _values(found: LesionMap) -> dict[str, Any]:
-    settings = {name: value for name, value in found.get_params().items() if name not in ("atlas", "n_jobs")}
+    settings = {name: value for name, value in found.get_params().items() if name not in ("atlas", "tracts", "n_jobs")}
     values = {name: getattr(found, f"{name}_") for name in _VALUES}
+    values["tracts"] = found.tract_probabilities_.to_dict()
     return values | {"sites": found.regions_.reset_index(names="site").to_dict("records"), "settings": settings}
 
 
@@ -119,6 +123,9 @@ def _finding(found: LesionMap) -> str:
         f"Site {site['label']:.0f} (probability {probability(site['probability'])}): {site_in_words(site)}."
         for _, site in sites.head(4).iterrows()
     )
+    if len(tracts := found.tract_probabilities_.loc[lambda chances: chances >= 0.5]):
+        named = joined(f"{tract} (probability {probability(chance)})" for tract, chance in tracts.items())
+        places += f" The map follows the {'tracts' if len(tracts) > 1 else 'tract'} {named}."
     return f"{name} is {_direction(found)} damage to {counted(len(sites), 'site')} ({_test(found)})\n{places}{size}"
 
 
@@ -199,6 +206,7 @@ def _methods(maps: Mapping[Hashable, LesionMap], masks: CoarseMasks, others: lis
     return (
         f"For the lesion map, masks were averaged onto a grid of {masks.grid.affine[0, 0]:g} mm. Each function was "
         f"regressed ({families}) on the patients' loads on a set of soft-edged ellipsoids"
+        f"{' and tracts' if masks.cut.shape[1] else ''}"
         f"{f', adjusting for {joined(covariates)}' if covariates else ''}. "
         f"{'' if overall is False else f'Overall damage ({overall}) competed with them at even prior odds. '}"
         f"The sets were sampled by {N_CHAINS} chains of reversible-jump MCMC, and a voxel's probability is the "

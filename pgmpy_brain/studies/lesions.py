@@ -11,19 +11,27 @@ from pgmpy_brain.data.conditions import column_of, matching
 from pgmpy_brain.data.subjects import Subjects
 from pgmpy_brain.exceptions import InputError, collected_warnings, warn
 from pgmpy_brain.imaging.atlas import Atlas
-from pgmpy_brain.imaging.cohorts import Images, measured_cohort
+from pgmpy_brain.imaging.cohorts import Images
 from pgmpy_brain.imaging.images import Source, as_image, load_image, voxels
-from pgmpy_brain.imaging.lesion_map.coarse import Coarsening, common_grid
-from pgmpy_brain.imaging.lesions import RegionLoads, measure_lesions
-from pgmpy_brain.imaging.masks import VOLUME, Measure, measure_masks
+from pgmpy_brain.imaging.lesions import measure_lesions
+from pgmpy_brain.imaging.masks import VOLUME
 from pgmpy_brain.imaging.registration.programs import require_ants
 from pgmpy_brain.imaging.states import RegionStates, parse_thresholds
-from pgmpy_brain.imaging.views import cohort_views
+from pgmpy_brain.imaging.tracts.bundles import Tracts
+from pgmpy_brain.imaging.tracts.picture import with_bundles
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.results.findings import Part
-from pgmpy_brain.studies.cohort import cache_folder, joined_images, listed_images, load_atlas, registration_part
+from pgmpy_brain.studies.cohort import (
+    cache_folder,
+    joined_images,
+    listed_images,
+    load_atlas,
+    one_or_all,
+    registration_part,
+)
 from pgmpy_brain.studies.design import Design, Order, Table, chosen, eligible, with_placeholders
 from pgmpy_brain.studies.docstrings import with_shared_parameters
+from pgmpy_brain.studies.measuring import measure
 from pgmpy_brain.studies.study import Preparation, Study, thresholds
 
 if TYPE_CHECKING:
@@ -41,6 +49,7 @@ def analyze_lesions(
     *,
     atlas: Any = None,
     labels: Any = None,
+    tracts: Any = None,
     map: bool = False,
     where: Names = (),
     order: Order | None = None,
@@ -72,8 +81,10 @@ def analyze_lesions(
         One row a subject.
     %(variables)s
     %(atlas)s
+    tracts : Tracts, path or list, optional
+        Bundles of streamlines, as `Tracts.load` takes them. They compete with any atlas's regions.
     map : bool, default False
-        Add each function's `LesionMap` to the atlas's regions. Without an atlas, the maps are the whole result.
+        Add each function's `LesionMap` to the regions. Without an atlas or tracts, the maps are the whole result.
     %(regions)s
     %(threshold)s
     min_load : float, default 0.1
@@ -109,20 +120,24 @@ def analyze_lesions(
     with collected_warnings() as caught, cache_folder(cache) as folder:
         subjects = design.read(behavior, account, [VOLUME])
         atlas = load_atlas(atlas, labels, account)
-        if atlas is None and (design.regions or merge_sides or threshold is not None or min_load != MIN_LOAD):
-            raise InputError("--regions, --threshold, --min-load and --merge-sides need an atlas. Give --atlas too.")
+        only_maps = atlas is None and one_or_all(tracts) is None
+        if (merge_sides and atlas is None) or (
+            only_maps and (design.regions or threshold is not None or min_load != MIN_LOAD)
+        ):
+            raise InputError("--regions, --threshold, --min-load and --merge-sides need regions. Give --atlas too.")
         images, subjects = joined_images(listed_images(masks, account, atlas), subjects, in_order, account)
         account.add_files(behavior=behavior, template=template)
-        if atlas is not None:
-            atlas = _merged(atlas, account) if merge_sides else atlas
-            matching(list(atlas.names.values()), design.regions)  # A mistake shows before any image is read.
+        atlas, tracts = _merged(atlas, account) if atlas and merge_sides else atlas, _loaded(tracts, account)
+        if shown := with_bundles(atlas, tracts) if tracts else atlas:
+            matching(list(shown.names.values()), design.regions)  # A mistake shows before any image is read.
         subjects = eligible(subjects, design, [VOLUME])
         images = {subject: images[subject] for subject in subjects.table.index}
         from pgmpy_brain.studies.analysis import analyse, check_parameters  # Slow, so not before a mistake is named.
         from pgmpy_brain.studies.lesion_maps import map_estimator, maps_alone, with_maps
+        from pgmpy_brain.studies.tracts import tracts_part
 
         check_parameters(parameters)
-        estimator = map_estimator(parameters, atlas, len(design.functions)) if map or atlas is None else None
+        estimator = map_estimator(parameters, atlas, tracts, len(design.functions)) if map or only_maps else None
         parts = []
         if scans is not None:
             from pgmpy_brain.studies.native import native_lesions
@@ -134,19 +149,35 @@ def analyze_lesions(
             native = native_lesions(scanned, images, cache=folder, template=template, seed=seed, n_jobs=n_jobs)
             parts, images = [registration_part(native, account)], dict(native.images)
             subjects = subjects.without(native.subjects_left_out)
-        study, coarse = _measured(images, atlas, estimator is not None, subjects, design, threshold, account, n_jobs)
+        study, coarse = _measured(
+            images, atlas, tracts, estimator is not None, subjects, design, threshold, account, n_jobs
+        )
         study.preparation.steps["native"] = scans is not None
-        shown = None if template is None else load_image(template)
-        study = replace(study, parts=[*parts, *study.parts], template=shown)
+        brain = None if template is None else load_image(template)
+        study = replace(study, parts=[*parts, *study.parts], atlas=shown, template=brain)
         if estimator is not None:
             estimator.set_params(overall=_overall_for_map(study, subjects))
             study = with_maps(study, estimator, coarse, parameters.get("higher_is_better"))
-        if atlas is not None:
+        if not only_maps:
             study = study.cut(_states(threshold), threshold is not None)
     account.add_warnings(caught)
-    if atlas is None:
-        return maps_alone(study)
-    return analyse(study, ({"min_load": min_load} if threshold is None else {}) | parameters)
+    settings = ({"min_load": min_load} if threshold is None else {}) | parameters
+    result = maps_alone(study) if only_maps else analyse(study, settings)
+    return replace(result, parts=[*result.parts, tracts_part(result.model, tracts)])
+
+
+def _loaded(source: Any, account: Account) -> Tracts | None:
+    if one_or_all(source) is None:
+        return None
+    tracts = Tracts.load(one_or_all(source))
+    account.names.update(tracts.names)
+    account.add_inputs(tracts.files.values())
+    account.add_files(tracts=source)
+    account.notes.append(
+        f"A tract's load is the share of its streamlines that pass through the lesion; there are "
+        f"{len(tracts.names)} bundles of {tracts.firsts[-1]:,} streamlines in all."
+    )
+    return tracts
 
 
 def _merged(atlas: Atlas, account: Account) -> Atlas:
@@ -189,6 +220,7 @@ def _overall_for_map(study: Study, subjects: Subjects) -> Hashable:
 def _measured(
     masks: Mapping[Hashable, Source],
     atlas: Atlas | None,
+    tracts: Tracts | None,
     for_map: bool,
     subjects: Subjects,
     design: Design,
@@ -197,24 +229,20 @@ def _measured(
     n_jobs: int | None,
 ) -> tuple[Study, Any]:
     """Measure masks that are keyed by the table's IDs, beside its behaviours. Also give them as a map needs them."""
-    regions = RegionLoads(atlas) if atlas else None
-    coarsening = Coarsening(common_grid(cohort_views(masks))) if for_map else None
-    measures: list[Measure] = [measure for measure in (regions, coarsening) if measure]
-    volumes = measure_masks(measured_cohort(masks, None, atlas.space if atlas else None), measures, n_jobs)
+    tables, volumes, overlap, coarse = measure(masks, atlas, tracts, for_map, n_jobs)
     variables, preparation = _with_volumes(volumes, subjects, design, threshold is None, account)
     kept = volumes.index.get_indexer(variables.index)
-    coarse: Any = coarsening and replace(coarsening.masks(volumes).take(kept), subjects=variables.index)
-    tables, loads = {"lesion_volumes": volumes.iloc[kept].set_axis(variables.index).to_frame()}, variables[[]]
-    if regions is None:
+    coarse = coarse and replace(coarse.take(kept), subjects=variables.index)
+    tables = {name: table.iloc[kept].set_axis(variables.index) for name, table in tables.items()}
+    loads = pd.concat([variables[[]], *tables.values()], axis=1)
+    tables["lesion_volumes"] = volumes.iloc[kept].set_axis(variables.index).to_frame()
+    if overlap is None:
         overlap = as_image(coarse.overlap(), coarse.grid.affine)
-    else:
-        overlap = regions.overlap.image()
-        if dropped := {subject: mask for subject, mask in masks.items() if subject not in variables.index}:
-            counts = voxels(overlap) - voxels(measure_lesions(dropped, atlas, n_jobs).overlap)
-            overlap = as_image(counts, overlap.affine)
-        tables["loads"] = loads = regions.table(volumes.index).iloc[kept].set_axis(variables.index)
+    elif dropped := {subject: mask for subject, mask in masks.items() if subject not in variables.index}:
+        overlap = as_image(voxels(overlap) - voxels(measure_lesions(dropped, atlas, n_jobs).overlap), overlap.affine)
+    if atlas is not None:
         account.notes.append(
-            f"A region's load is the share of its voxels that are lesioned; the atlas has {loads.shape[1]} regions."
+            f"A region's load is the share of its voxels that are lesioned; the atlas has {len(atlas.names)} regions."
         )
     loads = loads[matching(list(loads.columns), design.regions)] if design.regions else loads
     if len(unseen := loads.columns[loads.isna().all()]):
@@ -222,10 +250,9 @@ def _measured(
     study = Study(
         measures=loads.drop(columns=unseen),
         variables=variables,
-        preparation=replace(preparation, atlas=atlas),
+        preparation=replace(preparation, atlas=atlas, tracts=tracts),
         account=account,
         parts=[Part(tables=tables, images={"lesion_overlap": overlap})],
-        atlas=atlas,
     )
     return study, coarse
 

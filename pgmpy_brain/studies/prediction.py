@@ -15,12 +15,12 @@ from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging.images import Source
 from pgmpy_brain.imaging.lesion_map.coarse import read_masks
 from pgmpy_brain.imaging.lesion_map.problem import Predictor
-from pgmpy_brain.imaging.lesions import measure_lesions
 from pgmpy_brain.imaging.masks import VOLUME
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.studies.cohort import cache_folder, joined_images, listed_images
 from pgmpy_brain.studies.cuboids import new_means
 from pgmpy_brain.studies.design import Design, Table
+from pgmpy_brain.studies.measuring import measure
 from pgmpy_brain.studies.study import Preparation
 from pgmpy_brain.studies.volume_files import as_tables, from_images, from_tables, is_freesurfer
 from pgmpy_brain.studies.volume_steps import corrected, summed
@@ -140,6 +140,6 @@ def _measured(
             loads = pd.DataFrame(np.hstack([own.measured(masks) for own in predictors]), masks.subjects)
             loads, volumes = loads.add_prefix("the load on shape "), pd.Series(masks.volumes, masks.subjects)
         else:
-            lesions = measure_lesions(images, atlas, options["n_jobs"])
-            loads, volumes = lesions.loads, lesions.volumes
+            tables, volumes, *_ = measure(images, atlas, preparation.tracts, False, options["n_jobs"])
+            loads = pd.concat(tables.values(), axis=1)
     return loads.assign(**{} if steps["own_volume"] else {VOLUME: volumes})

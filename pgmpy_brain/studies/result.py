@@ -11,7 +11,7 @@ import pandas as pd
 from pgmpy_brain.data.columns import Names, as_names
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.model import BrainBehaviorModel
-from pgmpy_brain.results.files import save, save_again
+from pgmpy_brain.results.files import ATLAS_FILE, TRACTS_FILE, save, save_again
 from pgmpy_brain.results.findings import Findings
 from pgmpy_brain.results.folder import read_folder
 from pgmpy_brain.results.saved_model import FILE_NAME
@@ -28,7 +28,7 @@ class Result(Findings):
     Attributes
     ----------
     model : BrainBehaviorModel or None
-        The fitted model. Lesions have one only with an atlas, and DRP only if it was analysed as a network.
+        The fitted model. Lesions have one only with an atlas or tracts, and DRP only if it was analysed as a network.
     tables : dict
         The measures and the checks as DataFrames, by the names of their files: ``"loads"``, ``"cross_prediction"``, ...
     images : dict
@@ -75,8 +75,9 @@ class Result(Findings):
         if self.loaded_files:
             save_again(self.loaded_files, out)
         else:
-            atlas = (self.preparation and self.preparation.atlas) or self.atlas
-            save(self, out, plain_study(self, self.preparation), atlas, slices, surface)
+            atlas, tracts = (self.preparation.atlas, self.preparation.tracts) if self.preparation else (None, None)
+            kept = {ATLAS_FILE: atlas if tracts else atlas or self.atlas, TRACTS_FILE: tracts}
+            save(self, out, plain_study(self, self.preparation), kept, slices, surface)
 
     def predict(
         self,

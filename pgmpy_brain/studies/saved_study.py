@@ -16,8 +16,10 @@ from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging.atlas import Atlas, merge_regions
 from pgmpy_brain.imaging.images import as_image
 from pgmpy_brain.imaging.states import RegionStates
+from pgmpy_brain.imaging.tracts.bundles import Tracts
+from pgmpy_brain.imaging.tracts.picture import with_bundles
 from pgmpy_brain.results.account import Account
-from pgmpy_brain.results.files import ATLAS_FILE, STUDY_FILE
+from pgmpy_brain.results.files import ATLAS_FILE, STUDY_FILE, TRACTS_FILE
 from pgmpy_brain.results.findings import Findings, Part
 from pgmpy_brain.results.saved_model import FORMAT_VERSION
 from pgmpy_brain.results.values import restore
@@ -62,7 +64,9 @@ def restored_study(folder: Path, files: Mapping[str, bytes]) -> dict[str, Any]:
             raise InputError(f"{folder} was written by a later version. Upgrade pgmpy-brain.")
         study = restore(content["study"])
         atlas = Atlas.open(folder / ATLAS_FILE) if ATLAS_FILE in files else None
-        preparation = _preparation(study["preparation"], atlas) if "preparation" in study else None
+        tracts = Tracts.open(folder / TRACTS_FILE) if TRACTS_FILE in files else None
+        preparation = _preparation(study["preparation"], atlas, tracts) if "preparation" in study else None
+        atlas = with_bundles(atlas, tracts) if tracts else atlas
         groups = preparation and preparation.steps.get("groups")
         return {
             "account": Account(**study["account"]),
@@ -78,11 +82,11 @@ def restored_study(folder: Path, files: Mapping[str, bytes]) -> dict[str, Any]:
         raise InputError(f"A file in {folder} is damaged. Run the analysis again.") from error
 
 
-def _preparation(saved: dict[str, Any], atlas: Atlas | None) -> Preparation:
+def _preparation(saved: dict[str, Any], atlas: Atlas | None, tracts: Tracts | None) -> Preparation:
     states = RegionStates() if saved["states"] else None
     if states is not None:
         states.__dict__.update(saved["states"])
-    return Preparation(saved["kind"], Design(**saved["design"]), saved["steps"], atlas, states)
+    return Preparation(saved["kind"], Design(**saved["design"]), saved["steps"], atlas, states, tracts)
 
 
 def _plain_image(image: nib.Nifti1Image) -> list[Any]:

@@ -12,6 +12,7 @@ from pgmpy_brain.data.columns import check_spelling
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.states import DEFAULT_STATES, RegionStates, in_words, parse_thresholds
+from pgmpy_brain.imaging.tracts.bundles import Tracts
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.results.findings import Part
 from pgmpy_brain.studies.design import Design
@@ -26,6 +27,7 @@ class Preparation:
     steps: dict[str, Any] = field(default_factory=dict)  # plain data, which the code for that kind reads
     atlas: Atlas | None = None  # to measure with
     states: RegionStates | None = None  # fitted, if the measures were cut
+    tracts: Tracts | None = None  # to measure with
 
     @property
     def only_maps(self) -> bool:

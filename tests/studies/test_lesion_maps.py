@@ -39,6 +39,7 @@ def test_without_an_atlas_the_command_maps_saves_and_predicts(study, tmp_path):
     page, results = ((out / name).read_text(encoding="utf-8") for name in ("report.html", "results.json"))
     assert "deficit is higher after damage to 1 site" in page and "Site 1 (" in page
     assert json.loads(results)["maps"]["deficit"]["p_value"] < 0.01
+    assert page.count("fibres that pass it") == 1
     assert "sub-0" not in page + results and str(tmp_path) not in page + results
 
     command("predict", out, masks, "--behavior", table, "--out", tmp_path / "new")

@@ -117,7 +117,7 @@ def test_a_model_that_is_fitted_anew_saves_its_new_results(saved, tmp_path):
 
 
 def test_a_folder_is_refused_before_any_mask_is_read(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(lesions, "measure_masks", lambda *_: pytest.fail("The masks were read."))
+    monkeypatch.setattr(lesions, "measure", lambda *_: pytest.fail("The masks were read."))
     (tmp_path / "loads.tsv").write_text("mine")
     with chdir(home):
         assert "loads.tsv is not from" in command("lesions", *LESIONS.split(), "--out", tmp_path).output

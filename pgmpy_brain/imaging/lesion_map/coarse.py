@@ -1,9 +1,9 @@
 """Lesion masks on one coarse grid, as the lesioned share of each voxel."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import nibabel as nib
 import numpy as np
@@ -12,11 +12,33 @@ from nibabel.affines import from_matvec
 from scipy import sparse
 
 from pgmpy_brain.imaging.images import Source, as_image, describe, empty_grid, resample, voxel_volume, voxels
-from pgmpy_brain.imaging.masks import INVERTED, measure_masks
+from pgmpy_brain.imaging.masks import inversion, measure_masks
+from pgmpy_brain.imaging.tracts.bundles import Tracts
+from pgmpy_brain.imaging.tracts.cutting import Cutting
 from pgmpy_brain.imaging.views import Views, check_origin, check_place, cohort_views, field_of_view
 
 RESOLUTION = 3.0  # mm
 FULL = 216  # A wholly lesioned voxel. Masks of 0.5, 1, 1.5 and 2 mm give whole numbers.
+
+
+_DENSITIES = (0.0, 0.02, 0.05)  # of a bundle's highest. Each that a voxel exceeds adds a third to its cover.
+
+
+class Bundles(NamedTuple):
+    """The voxels that some bundles cover, as runs from back to front."""
+
+    runs: np.ndarray = np.empty((0, 4), np.int64)  # x, z, the first y and the one past the last
+    starts: np.ndarray = np.zeros(1, np.int64)  # each bundle's first run, and then their number
+
+    @staticmethod
+    def of(tracts: Tracts, grid: nib.Nifti1Image) -> Bundles:
+        """Trace the streamlines through a grid."""
+        runs = []
+        for counts in tracts.densities(grid):
+            shells = counts.transpose(0, 2, 1) > counts.max() * np.reshape(_DENSITIES, (-1, 1, 1, 1))
+            edges = np.argwhere(np.diff(shells, prepend=False, append=False))
+            runs.append(np.column_stack([edges[::2, 1:], edges[1::2, 3]]))
+        return Bundles(np.ascontiguousarray(np.vstack(runs)), np.cumsum([0, *map(len, runs)]))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,10 +49,13 @@ class CoarseMasks:
     subjects: pd.Index
     shares: sparse.csr_array
     volumes: np.ndarray
+    cut: pd.DataFrame  # subjects x any bundles of their disconnection
+    bundles: Bundles
 
     def take(self, rows: np.ndarray) -> Self:
         """Keep these subjects, in this order."""
-        return replace(self, subjects=self.subjects[rows], shares=self.shares[rows], volumes=self.volumes[rows])
+        kept = self.subjects[rows], self.shares[rows], self.volumes[rows], self.cut.iloc[rows]
+        return type(self)(self.grid, *kept, self.bundles)
 
     def overlap(self) -> np.ndarray:
         """Count the subjects in whom a third or more of each voxel is lesioned."""
@@ -52,18 +77,26 @@ class Coarsening:
         """Keep the next mask's voxels and their shares."""
         self._rows.append(value)
 
-    def masks(self, volumes: pd.Series) -> CoarseMasks:
-        """Give the cohort, beside the volumes that `measure_masks` gave."""
+    def masks(self, volumes: pd.Series, cutting: Cutting | None) -> CoarseMasks:
+        """Give the cohort, beside the volumes that `measure_masks` gave and any disconnection that it measured."""
         places, shares = zip(*self._rows, strict=True)
         parts = np.concatenate(shares), np.concatenate(places), np.cumsum([0, *map(len, places)], dtype=np.int32)
         table = sparse.csr_array(parts, (len(places), np.prod(self._grid.shape)))
-        return CoarseMasks(self._grid, volumes.index, table, volumes.to_numpy())
+        cut = cutting.table(volumes.index) if cutting else pd.DataFrame(index=volumes.index)
+        bundles = Bundles.of(cutting.tracts, self._grid) if cutting else Bundles()
+        return CoarseMasks(self._grid, volumes.index, table, volumes.to_numpy(), cut, bundles)
 
 
-def read_masks(sources: Mapping[Hashable, Source], grid: nib.Nifti1Image | None, n_jobs: int | None) -> CoarseMasks:
+def read_masks(
+    sources: Mapping[Hashable, Source], grid: nib.Nifti1Image | None, n_jobs: int | None, tracts: Tracts | None = None
+) -> CoarseMasks:
     """Read each mask once, onto this grid or else one that holds them all."""
-    coarsening = Coarsening(common_grid(cohort_views(sources)) if grid is None else grid)
-    return coarsening.masks(measure_masks(sources, [coarsening], n_jobs))
+    views = cohort_views(sources)
+    coarsening, cutting = (
+        Coarsening(common_grid(views) if grid is None else grid),
+        Cutting(tracts, views) if tracts else None,
+    )
+    return coarsening.masks(measure_masks(sources, [own for own in (coarsening, cutting) if own], n_jobs), cutting)
 
 
 def common_grid(views: Views) -> nib.Nifti1Image:
@@ -77,13 +110,10 @@ def common_grid(views: Views) -> nib.Nifti1Image:
 def _one_mask(grid: nib.Nifti1Image, image: nib.Nifti1Image, lesioned: np.ndarray) -> tuple[Any, str]:
     check_origin(image)
     check_place(describe(image), field_of_view(image), field_of_view(grid))
-    shares, n_lesioned = coarsened(lesioned, image.affine, grid), np.count_nonzero(lesioned)
+    shares, doubt = coarsened(lesioned, image.affine, grid), inversion(image, lesioned)
     places = np.flatnonzero(shares > 0.5 / FULL).astype(np.int32)
-    volume, doubt = n_lesioned * voxel_volume(image), ""
-    if n_lesioned > 0.75 * lesioned.size and volume > 1e6:
-        doubt = INVERTED
-    elif shares.sum() * voxel_volume(grid) < 0.1 * volume:
-        doubt = "have over 90% of their lesion outside the map"
+    if shares.sum() * voxel_volume(grid) < 0.1 * np.count_nonzero(lesioned) * voxel_volume(image):
+        doubt = doubt or "have over 90% of their lesion outside the map"
     return (places, np.rint(FULL * shares.ravel()[places]).astype(np.uint8)), doubt
 
 

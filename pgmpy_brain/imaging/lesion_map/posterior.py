@@ -149,4 +149,6 @@ def _births(cohort: Cohort, regression: Regression, unexplained: np.ndarray) -> 
         chances += cover / cover.sum()
     log_ratio, cumulative = np.full(cohort.known.shape, -np.inf), chances.cumsum()
     log_ratio[cohort.known] = np.log(chances.mean() / chances)
-    return Births(np.ascontiguousarray(np.argwhere(cohort.known)), cumulative / cumulative[-1], log_ratio)
+    return Births(
+        np.ascontiguousarray(np.argwhere(cohort.known)), cumulative / cumulative[-1], log_ratio, cohort.bundles
+    )

@@ -11,6 +11,7 @@ import numpy as np
 
 from pgmpy_brain.compiled import kernel
 from pgmpy_brain.imaging.lesion_map.shapes import (
+    BUNDLE,
     QUATERNION,
     RADII,
     ROOTED,
@@ -32,14 +33,14 @@ class Prior(NamedTuple):
     """What is believed of the shapes beforehand. Their centres and directions are uniform."""
 
     size: float = math.log(10.0)  # the mean of a shape's three log radii, in mm
-    size_sd: float = 0.45
+    size_sd: float = 0.33  # A wider prior takes a thin sheet for a large solid, and is too sure of it.
     round_share: float = 0.3  # of shapes whose log radii differ by round_sd; the others' differ by long_sd
     round_sd: float = 0.12
     long_sd: float = 0.6
-    rooted_share: float = 0.5  # of shapes whose load acts by its square root
+    rooted_share: float = 0.3  # of shapes whose load acts by its square root
     one_more: float = 0.5  # the odds of each number of shapes against one fewer
     effect: float = 0.25  # a coefficient's variance, as a share of the response's sum of squares
-    moment: float = 0.0
+    bundle_share: float = 0.5  # of shapes that are a bundle, if there are any
     sign: float = 0.0  # 1 if damage raises the score, -1 if it lowers it, and 0 for even odds
 
 
@@ -58,6 +59,7 @@ class Births(NamedTuple):
     places: np.ndarray  # the voxels that a centre may lie in
     cumulative: np.ndarray  # their probabilities
     log_ratio: np.ndarray  # on the grid: the log of the prior over the proposal, and -inf where no centre may lie
+    bundles: np.ndarray  # those that may be chosen
 
 
 @kernel
@@ -74,6 +76,8 @@ def _log_prior(shape: np.ndarray, prior: Prior) -> float:
 
 @kernel
 def _log_place(shape: np.ndarray, births: Births) -> float:
+    if shape[BUNDLE]:
+        return 0.0
     x, y, z = math.floor(shape[0] + 0.5), math.floor(shape[1] + 0.5), math.floor(shape[2] + 0.5)
     sides = births.log_ratio.shape
     return births.log_ratio[x, y, z] if 0 <= x < sides[0] and 0 <= y < sides[1] and 0 <= z < sides[2] else -math.inf
@@ -103,6 +107,9 @@ def _draw(shape: np.ndarray, births: Births, prior: Prior, rng: np.random.Genera
         shape[RADII + axis] += size
     shape[ROOTED] = rng.random() < prior.rooted_share
     _turn(shape, 0.0, 1.0, rng)
+    shape[BUNDLE] = 0
+    if len(births.bundles) and rng.random() < prior.bundle_share:
+        shape[BUNDLE] = births.bundles[int(len(births.bundles) * rng.random())] + 1
 
 
 @kernel
@@ -179,12 +186,7 @@ def log_evidence(gram: np.ndarray, members: np.ndarray, n_shapes: int, prior: Pr
     up, down = (1 + prior.sign) / 2, (1 - prior.sign) / 2
     for k in range(n_shapes):
         z = work[k, size] / math.sqrt(2 * work[k, k])
-        if prior.moment:
-            tail, scale = 2 * z * math.exp(-z * z) / math.sqrt(math.pi), work[k, k] / variance
-            up *= scale * max((1 + 2 * z * z) * math.erfc(-z) + tail, 0.0)
-            down *= scale * max((1 + 2 * z * z) * math.erfc(z) - tail, 0.0)
-        else:
-            up, down = up * math.erfc(-z), down * math.erfc(z)
+        up, down = up * math.erfc(-z), down * math.erfc(z)
     return total + 0.5 * (gram[last, last] - work[size, size]) + math.log(up + down)
 
 
@@ -233,9 +235,11 @@ def walk(
             continue
         if kind < _FORM:  # Overall damage has even prior odds, shared among its forms.
             new_form = int(n_forms * rng.random()) if n_forms and rng.random() < 0.5 else NO_FORM
-        elif kind < _JUMP:
+        elif kind < _JUMP or shapes[chosen, BUNDLE]:  # A bundle cannot be nudged, so another is tried in its place.
             if enters:
                 _draw(new, births, prior, rng)
+                if kind >= _JUMP and not new[BUNDLE]:
+                    continue
                 log_ratio += _log_place(new, births) + math.log(prior.one_more)
             if leaves:
                 log_ratio -= _log_place(shapes[chosen], births) + math.log(prior.one_more)

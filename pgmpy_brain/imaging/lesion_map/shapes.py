@@ -4,6 +4,8 @@ A shape is a row of numbers: its centre in voxels, the logarithms of its three r
 turns it, and whether its load acts by its square root. It covers a voxel by the share of three nested ellipsoids that
 hold the voxel, and stays on its centre's side of the midline. An ellipsoid meets a line of voxels in one run, so with
 running sums along the lines a load costs the shape's cross-section and not its volume.
+
+A shape whose last number is above 0 is that bundle of streamlines, and its load is the share of them that is cut.
 """
 
 import math
@@ -14,12 +16,14 @@ import numpy as np
 
 from pgmpy_brain.compiled import helper, kernel
 from pgmpy_brain.exceptions import InputError
-from pgmpy_brain.imaging.lesion_map.coarse import FULL, CoarseMasks
+from pgmpy_brain.imaging.lesion_map.coarse import FULL, Bundles, CoarseMasks
 
-RADII, QUATERNION, ROOTED, WIDTH = 3, 6, 10, 11  # where the parts of a shape begin, and its length
+RADII, QUATERNION, ROOTED, BUNDLE, WIDTH = 3, 6, 10, 11, 12  # where the parts of a shape begin, and its length
 SHELLS = (0.75, 1.0, 1.25)  # in radii
 _LATTICE_RADII = (6.0, 9.0, 13.5, 20.0)  # mm
 _FEWEST_VOXELS = 8
+_CUT = 0.1  # the share of a bundle from which a patient counts towards min_subjects
+_WHOLE = 2**24  # a bundle that is wholly cut
 
 
 class Space(NamedTuple):
@@ -28,6 +32,7 @@ class Space(NamedTuple):
     shape: tuple[int, ...]
     step: float  # a voxel's side in mm
     midline: int  # the first slice of the right hemisphere
+    bundles: Bundles
 
 
 class Lines(NamedTuple):
@@ -35,6 +40,7 @@ class Lines(NamedTuple):
 
     sums: np.ndarray  # places x subjects
     spans: np.ndarray  # x, z -> the line's first voxel, the one past its last, and its first place in ``sums``
+    cut: np.ndarray  # bundles x subjects; if there are none, a bundle's load is the lesion within its voxels
 
 
 class Cohort:
@@ -49,6 +55,10 @@ class Cohort:
                 "many, so there is nothing to map. Check the masks, add patients, or lower min_subjects."
             )
         self.space, self.lines = space_of(masks), running_sums(masks)
+        cut = masks.cut.to_numpy(float)
+        self.bundles = np.flatnonzero(
+            np.minimum((cut >= _CUT).sum(axis=0), (cut <= 1 - _CUT).sum(axis=0)) >= min_subjects
+        )
 
     def loads(self, shapes: np.ndarray) -> np.ndarray:
         """Give shapes x subjects of the lesion within each shape, in arbitrary units."""
@@ -56,7 +66,7 @@ class Cohort:
 
     @cached_property
     def lattice(self) -> tuple[np.ndarray, np.ndarray]:
-        """Spheres of several sizes, about a radius apart throughout the known voxels, and their loads."""
+        """Spheres of several sizes, about a radius apart in the known voxels, then the bundles; and their loads."""
         places, levels = np.argwhere(self.known), []
         for radius in _LATTICE_RADII:
             spacing = max(round(radius / self.space.step), 1)
@@ -66,6 +76,8 @@ class Cohort:
             spheres = np.zeros((len(centres), WIDTH))
             spheres[:, :RADII], spheres[:, RADII:QUATERNION], spheres[:, QUATERNION] = centres, math.log(radius), 1
             levels.append(spheres)
+        levels.append(np.zeros((len(self.bundles), WIDTH)))
+        levels[-1][:, BUNDLE] = self.bundles + 1
         return (shapes := np.vstack(levels)), self.loads(shapes)
 
 
@@ -73,14 +85,16 @@ def lesioned_shares(shapes: np.ndarray, masks: CoarseMasks) -> np.ndarray:
     """Give subjects x shapes of the share of each shape that is lesioned."""
     space = space_of(masks)
     runs = run_buffer(space)
-    lengths = (np.diff(runs[: _runs(shape, space, runs), 2:]).clip(0).sum() for shape in shapes)
-    return shape_loads(shapes, space, running_sums(masks)).T / (FULL * np.fromiter(lengths, float).clip(1))
+    lengths = np.array([np.diff(_runs(shape, space, runs)[:, 2:]).clip(0).sum() for shape in shapes])
+    return shape_loads(shapes, space, running_sums(masks)).T / np.where(
+        shapes[:, BUNDLE], _WHOLE, FULL * lengths.clip(1)
+    )
 
 
 def space_of(masks: CoarseMasks) -> Space:
     """Describe the masks' grid."""
     step, left = masks.grid.affine[0, [0, 3]]
-    return Space(masks.grid.shape, float(step), math.ceil(-left / step - 1e-6))
+    return Space(masks.grid.shape, float(step), math.ceil(-left / step - 1e-6), masks.bundles)
 
 
 def running_sums(masks: CoarseMasks) -> Lines:
@@ -100,7 +114,7 @@ def running_sums(masks: CoarseMasks) -> Lines:
     for place in range(1, lengths.max()):
         rows = starts[lengths > place] + place
         sums[rows] += sums[rows - 1]
-    return Lines(sums, np.stack([first, stop, starts], axis=-1))
+    return Lines(sums, np.stack([first, stop, starts], axis=-1), np.array(_WHOLE * masks.cut.T, np.int32, order="C"))
 
 
 @helper
@@ -115,8 +129,11 @@ def direction(shape: np.ndarray, axis: int) -> tuple[float, float, float]:
 
 
 @kernel
-def _runs(shape: np.ndarray, space: Space, runs: np.ndarray) -> int:
-    """Fill ``runs`` with x, z, the first y and the one past the last, for each shell's lines. Give their number."""
+def _runs(shape: np.ndarray, space: Space, runs: np.ndarray) -> np.ndarray:
+    """Give x, z, the first y and the one past the last, for each shell's lines. ``runs`` is room for them."""
+    bundle = int(shape[BUNDLE])
+    if bundle:
+        return space.bundles.runs[space.bundles.starts[bundle - 1] : space.bundles.starts[bundle]]
     xx = xy = xz = yy = yz = zz = 0.0  # the ellipsoid's covariance, in voxels
     for axis in range(3):
         u, v, w = direction(shape, axis)
@@ -146,22 +163,24 @@ def _runs(shape: np.ndarray, space: Space, runs: np.ndarray) -> int:
                 runs[n_runs, 2] = max(math.ceil(centre - length), 0)
                 runs[n_runs, 3] = min(math.floor(centre + length) + 1, space.shape[1])
                 n_runs += 1
-    return n_runs
+    return runs[:n_runs]
 
 
 @kernel
 def run_buffer(space: Space) -> np.ndarray:
-    """Give an array that holds the runs of any shape."""
+    """Give an array that holds the runs of any ellipsoid."""
     return np.empty((len(SHELLS) * space.shape[0] * space.shape[2], 4), np.int64)
 
 
 @kernel
 def fill_load(shape: np.ndarray, space: Space, lines: Lines, runs: np.ndarray, totals: np.ndarray) -> None:
     """Fill ``totals`` with each subject's lesion within a shape, in arbitrary units."""
-    sums, spans = lines
+    sums, spans, cut = lines
+    bundle = int(shape[BUNDLE]) if len(cut) else 0
     for subject in range(len(totals)):
-        totals[subject] = 0
-    for run in range(_runs(shape, space, runs)):
+        totals[subject] = cut[bundle - 1, subject] if bundle else 0
+    runs = _runs(shape, space, runs)
+    for run in range(0 if bundle else len(runs)):
         x, z = runs[run, 0], runs[run, 1]
         first, stop = max(runs[run, 2], spans[x, z, 0]), min(runs[run, 3], spans[x, z, 1])
         if first < stop:
@@ -187,10 +206,10 @@ def shape_loads(shapes: np.ndarray, space: Space, lines: Lines) -> np.ndarray:
 def summed_cover(shapes: np.ndarray, draws: np.ndarray, weights: np.ndarray, space: Space) -> np.ndarray:
     """Add up the weighted cover of sets of shapes. ``draws`` numbers each shape's set, and a set covers as its best."""
     total, own, best = np.zeros(space.shape), np.zeros(space.shape, np.uint8), np.zeros(space.shape, np.uint8)
-    runs, painted = run_buffer(space), np.full(space.shape, -1, np.int32)
+    room, painted = run_buffer(space), np.full(space.shape, -1, np.int32)
     for row in range(len(shapes)):
-        n_runs = _runs(shapes[row], space, runs)
-        for run in range(n_runs):
+        runs = _runs(shapes[row], space, room)
+        for run in range(len(runs)):
             x, z = runs[run, 0], runs[run, 1]
             for y in range(runs[run, 2], runs[run, 3]):
                 if painted[x, y, z] != draws[row]:
@@ -199,7 +218,7 @@ def summed_cover(shapes: np.ndarray, draws: np.ndarray, weights: np.ndarray, spa
                 if own[x, y, z] > best[x, y, z]:
                     best[x, y, z] += 1
                     total[x, y, z] += weights[row] / len(SHELLS)
-        for run in range(n_runs):
+        for run in range(len(runs)):
             for y in range(runs[run, 2], runs[run, 3]):
                 own[runs[run, 0], y, runs[run, 1]] = 0
     return total

@@ -10,7 +10,7 @@ from pgmpy_brain.imaging.images import as_image, voxels
 from pgmpy_brain.imaging.lesion_map.coarse import FULL, CoarseMasks
 from pgmpy_brain.imaging.lesion_map.posterior import Posterior
 from pgmpy_brain.imaging.lesion_map.problem import Variables
-from pgmpy_brain.imaging.lesion_map.shapes import SHELLS, running_sums, shape_loads, space_of
+from pgmpy_brain.imaging.lesion_map.shapes import BUNDLE, SHELLS, running_sums, shape_loads, space_of
 from pgmpy_brain.imaging.sites import site_table
 
 SHARE = 0.1  # of a site that a draw must cover, or that a lesion must take, to count
@@ -62,10 +62,19 @@ def describe_sites(
     )
 
 
+def bundle_probabilities(posterior: Posterior, masks: CoarseMasks, candidates: np.ndarray) -> pd.Series:
+    """Give the share of the draws that hold each bundle, and NaN for one that was no candidate."""
+    (shapes, owners), held = posterior.draws.listed(), np.zeros((len(posterior.draws.states), masks.cut.shape[1] + 1))
+    held[owners, shapes[:, BUNDLE].astype(int)] = 1
+    names = masks.cut.columns
+    return pd.Series(held.mean(axis=0)[candidates + 1], names[candidates], name="probability").reindex(names)
+
+
 def _probabilities(labels: np.ndarray, posterior: Posterior, masks: CoarseMasks) -> np.ndarray:
     """Give the share of the draws that cover enough of each site, by taking the sites for lesions."""
     members = _members(labels)
-    sites = CoarseMasks(masks.grid, pd.RangeIndex(len(members)), sparse.csr_array(FULL * members), members.sum(axis=1))
+    numbers, shares = pd.RangeIndex(len(members)), sparse.csr_array(FULL * members)
+    sites = CoarseMasks(masks.grid, numbers, shares, members.sum(axis=1), pd.DataFrame(index=numbers), masks.bundles)
     (shapes, owners), covered = posterior.draws.listed(), np.zeros((len(posterior.draws.states), len(members)))
     np.add.at(covered, owners, shape_loads(shapes, space_of(sites), running_sums(sites)))
     return (covered >= SHARE * FULL * len(SHELLS) * sites.volumes).mean(axis=0)

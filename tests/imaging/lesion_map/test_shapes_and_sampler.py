@@ -83,7 +83,7 @@ def test_without_data_the_chain_samples_the_prior_whatever_it_proposes(masks, co
     places = np.ascontiguousarray(np.argwhere(cohort.known))
     chances, log_ratio = np.where(places[:, 1] < 6, 4.0, 1.0), np.full(SIDES, -np.inf)
     log_ratio[cohort.known] = np.log(chances.mean() / chances) * corrected
-    births = Births(places, chances.cumsum() / chances.sum(), log_ratio)
+    births = Births(places, chances.cumsum() / chances.sum(), log_ratio, cohort.bundles)
     regression = Regression(rng.normal(size=24), np.ones(24), np.zeros((0, 24)), np.zeros((0, 24)))
     draws, states = np.zeros((4000, MAX_SHAPES, WIDTH)), np.zeros((4000, 2), np.int64)
     start = np.zeros((MAX_SHAPES, WIDTH)), np.array([0, -1])

@@ -1,0 +1,1 @@
+"""White-matter bundles, and the share of each that a lesion cuts."""
