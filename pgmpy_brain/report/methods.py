@@ -38,7 +38,7 @@ def anatomy(atlas: Atlas | None, template: object, sources: Mapping[str, Any]) -
     if template is not None:
         brain = f"the template {sources.get('template', 'given')}"
     kinds = [f"those of the atlas {name}{space}"] if len(atlas.names) > len(atlas.bundles) else []
-    kinds += [f"the tracts {sources.get('tracts', 'given')}"] if atlas.bundles else []
+    kinds += [f"the bundles of streamlines ({sources.get('tracts', 'given')})"] if atlas.bundles else []
     return [f"Regions were {' and '.join(kinds)}, and are shown on {brain}."]
 
 
