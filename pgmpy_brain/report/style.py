@@ -11,6 +11,7 @@ from pgmpy_brain.estimator import BlanketEstimator
 
 # Okabe and Ito's palette, which people with colour blindness can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
+_OF_FUNCTIONS = ("#009E73", "#CC79A7", "#332288", "#999933")  # Blue and orange are kept for the direction of an effect.
 INK, GREY, PALE = "#1F2933", "#66727F", "#C5CCD3"
 WIDTH = 8.5  # inches
 _SETTINGS = {
@@ -58,4 +59,4 @@ def label(name: object, most: int = 44) -> str:
 
 def colour_of(model: BlanketEstimator, function: Hashable) -> str:
     """Give a function the same colour in every figure."""
-    return PALETTE[list(model.posteriors_).index(function) % len(PALETTE)]
+    return _OF_FUNCTIONS[list(model.posteriors_).index(function) % len(_OF_FUNCTIONS)]

@@ -20,13 +20,13 @@ class Redactor:
     def __init__(self, private: Iterable[object], public: Collection[object]) -> None:
         self._public = {repr(str(name)) for name in public}
         words = {word for word in map(str, private) if word.strip(". ") and not _SHORT_NUMBER.fullmatch(word)}
-        words -= set(map(str, public))
-        known = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
-        self._unquoted = re.compile(rf"(?<![^\W_])(?:{known})(?![^\W_])|{_PATH}|{_NUMBERED}")
+        self._words = sorted(words - set(map(str, public)), key=len, reverse=True)
 
     def __call__(self, text: str) -> str:
         """Give the text that may be passed on."""
+        known = "|".join(re.escape(word) for word in self._words if word in text) or "(?!)"
+        unquoted = re.compile(rf"(?<![^\W_])(?:{known})(?![^\W_])|{_PATH}|{_NUMBERED}")
         parts = re.split(f"({_QUOTED})", text)
-        parts[::2] = [self._unquoted.sub(WITHHELD, part) for part in parts[::2]]
+        parts[::2] = [unquoted.sub(WITHHELD, part) for part in parts[::2]]
         parts[1::2] = [part if part in self._public else WITHHELD for part in parts[1::2]]
         return re.sub(rf"({re.escape(WITHHELD)})(, \1)+", r"\1", "".join(parts))

@@ -71,8 +71,8 @@ class Study:
         cuts = " and ".join(map(in_words, parse_thresholds(states.threshold)))
         rule = f"{DEFAULT_STATES[states.damage][1]} {'from' if states.damage == 'high' else 'below'} {cuts}"
         rule += "" if states.controls is None else " of the controls"
-        uncut = f"Regions were analysed without a threshold; only in states.tsv do they count as {rule}."
-        self.account.notes.append(f"A region counted as {rule}." if asked else uncut)
+        self.account.notes.append(f"A region counted as {rule}." if asked else "No threshold was applied to regions.")
+        self.account.remarks += [] if asked else [f"Only in states.tsv do regions count as {rule}."]
         parts = [*self.parts, Part(tables={"states": fitted.all_states(self.measures)})]
         return replace(self, parts=parts, preparation=replace(self.preparation, states=fitted if asked else None))
 
