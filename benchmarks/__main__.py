@@ -13,6 +13,8 @@ from benchmarks.harness import Row
 MODULES = (
     "simulated",
     "planted",
+    "clinical",
+    "prognosis",
     "sampler",
     "best_graphs",
     "sizes",

@@ -9,8 +9,6 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score
 from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import Row, real_data
 from pgmpy_brain import BrainBehaviorModel, read_table
@@ -22,7 +20,7 @@ AAL = Path("/usr/share/mricron/templates/aal.nii.gz")  # from Debian's mricron-d
 def compared(name: str, table: pd.DataFrame, score: pd.Series, n_repeats: int) -> Iterator[Row]:
     peers = {
         "volume alone": (RidgeCV(), np.cbrt(table[["volume"]])),
-        "ridge": (make_pipeline(StandardScaler(), RidgeCV(np.logspace(0, 4, 20))), table),
+        "ridge": (RidgeCV(np.logspace(-2, 4, 20)), np.sqrt(table).assign(volume=np.log1p(table["volume"]))),
         "extra trees": (ExtraTreesRegressor(200, min_samples_leaf=5, max_features=0.33, random_state=0), table),
     }
     model, found = BrainBehaviorModel(overall="volume", min_load=0.1, region_graph=False), []
@@ -38,7 +36,9 @@ def compared(name: str, table: pd.DataFrame, score: pd.Series, n_repeats: int) -
     mean = pd.DataFrame(found).mean()
     met = mean["ours"] > mean["ridge"] and mean["ours"] >= mean["extra trees"] - 0.02
     beside = "; ".join(f"{peer} {mean[peer]:.3f}" for peer in peers)
-    yield Row(f"R² for the NIHSS, {name}", f"{mean['ours']:.3f}", "above ridge; within 0.02 of extra trees", met, beside)
+    yield Row(
+        f"R² for the NIHSS, {name}", f"{mean['ours']:.3f}", "above ridge; within 0.02 of extra trees", met, beside
+    )
     yield Row(f"Inside their 95% interval, {name}", f"{mean['inside']:.1%}", "92-98%", 0.92 <= mean["inside"] <= 0.98)
 
 

@@ -21,7 +21,7 @@ def study(seed, discrete):
     table = loads.assign(F=score, G=(loads.R4 + rng.normal(0, 0.4, 150) > 0.2), H=rng.normal(size=150).round())
     table = table.assign(size=np.log(loads.sum(axis=1)), code=code, group=rng.random(150) < 0.5)
     if discrete:
-        table = table.astype(float).pipe(lambda own: own.gt(own.median()))
+        table = table.astype(float).pipe(lambda own: own.gt(own.mean()))
     table = table.apply(lambda column: column.map({False: "p", True: "q"}) if column.dtype == bool else column)
     table.loc[:4, "R1"] = np.nan
     return table

@@ -2,10 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from sklearn.linear_model import RidgeCV
 from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 
 from pgmpy_brain import BrainBehaviorModel, InputError
+from pgmpy_brain.exceptions import ParentCapWarning
 from tests.oracles import lesion_like_loads
 
 _rng = np.random.default_rng(0)
@@ -66,3 +68,15 @@ def test_cross_prediction_of_a_yes_no_function_has_an_auc_and_is_calibrated():
     row = BrainBehaviorModel("F", region_graph=False).fit(LOADS[:800].assign(F=yes)).cross_prediction().iloc[0]
     assert row.auc == pytest.approx(roc_auc_score(yes, (4 * LOADS.R2 + 3 * LOADS.R5)[:800]), abs=0.04)
     assert (row.calibration_slope, row.calibration_gap) == pytest.approx((1, 0), abs=0.15)
+
+
+def test_many_small_effects_are_predicted_though_no_blanket_holds_them():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.normal(size=(1500, 40)))
+    y = x @ rng.choice([-1, 1], 40) / 40**0.5 + rng.normal(0, 0.7, 1500)
+    model = BrainBehaviorModel(max_indegree=2, region_graph=False)
+    with pytest.warns(ParentCapWarning):
+        found = model.fit(x[:400], y[:400]).predict(x[400:], intervals=True)
+    assert r2_score(y[400:], found.y) > RidgeCV().fit(x[:400], y[:400]).score(x[400:], y[400:]) - 0.08
+    assert 0.92 <= y[400:].between(found.y_low, found.y_high).mean() <= 0.98
+    assert model.set_params(rule="best").score(x[400:], y[400:]) < 0.1

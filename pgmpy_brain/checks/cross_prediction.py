@@ -118,7 +118,8 @@ def _fold(leaves: list[Leaf], held_out: np.ndarray, rule: Rule) -> tuple[list[tu
         by_blanket = {blanket: predict_from(leaf, _only(leaf, blanket), values) for blanket in {*blankets, ()}}
         predictions = [by_blanket[blanket] for blanket in (*blankets, ())]
         if rule.name != "best":
-            predictions[target] = predict_from(leaf, posteriors[target].weights(leaf.prior.candidates, _N_SETS), values)
+            sets = posteriors[target].weights(leaf.prior.candidates, _N_SETS)
+            predictions[target] = predict_from(leaf, sets, values, remainder=True)
         found.append((values[leaf.child], *predictions))
     return found, [len(blanket) for blanket in blankets]
 

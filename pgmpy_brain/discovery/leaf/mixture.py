@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from pgmpy_brain.discovery.leaf.problem import Leaf
+from pgmpy_brain.discovery.leaf.remainder import with_remainder
 from pgmpy_brain.families.base import Fit, Prediction
 
 _N_FITS = 24
@@ -58,9 +59,15 @@ def thinned(parts: list[Component], count: int = _N_FITS) -> list[Component]:
     return heavy + [light[place]._replace(weight=cumulative[-1] / n_light) for place in picked]
 
 
-def predict_from(leaf: Leaf, sets: SetWeights, values: np.ndarray) -> Prediction:
-    """Learn from the leaf's subjects, and predict those in ``values``, which is laid out as the leaf's own."""
+def predict_from(leaf: Leaf, sets: SetWeights, values: np.ndarray, remainder: bool = False) -> Prediction:
+    """Learn from the leaf's subjects, and predict those in ``values``, which is laid out as the leaf's own.
+
+    With ``remainder``, also use what all the regions together add to the likeliest set.
+    """
     parts = thinned(components(leaf, sets))
+    if remainder and (wider := with_remainder(leaf, [*parts[0].form, *parts[0].regions], values)):
+        parts = [part._replace(regions=(*part.regions, len(values))) for part in parts]
+        leaf, values = wider
     fits, new = [part.fit(leaf) for part in parts], [design.of(values) for design in leaf.scorer.designs]
     weights = np.array([part.weight for part in parts])
     return fits[0].averaged(fits, weights / weights.sum(), [new[part.shape] for part in parts])

@@ -38,7 +38,7 @@ def predicted(leaf: Leaf, found: BlanketPosterior, table: pd.DataFrame, average:
         [found.overall] if found.overall in _given(leaf).position and (found.overall_probability or 0) > 0.5 else []
     )
     blanket = tuple(sorted({leaf.columns.position[name] for name in found.blanket} - {*leaf.design.held}))
-    return predicted_from_sets(leaf, drawn_sets(leaf, found) if average else {blanket: 1.0}, needed, table)
+    return predicted_from_sets(leaf, drawn_sets(leaf, found) if average else {blanket: 1.0}, needed, table, average)
 
 
 def _given(leaf: Leaf) -> Columns:
@@ -46,8 +46,10 @@ def _given(leaf: Leaf) -> Columns:
     return leaf.columns.select(leaf.columns.names[: len(leaf.columns.names) - len(leaf.damage.forms)])
 
 
-def predicted_from_sets(leaf: Leaf, sets: SetWeights, needed: Sequence[Hashable], table: pd.DataFrame) -> Prediction:
-    """Average over these sets. A subject who lacks a ``needed`` measurement gets NaN."""
+def predicted_from_sets(
+    leaf: Leaf, sets: SetWeights, needed: Sequence[Hashable], table: pd.DataFrame, remainder: bool = False
+) -> Prediction:
+    """Average over these sets, with or without the `remainder`. A subject who lacks a ``needed`` measurement gets NaN."""
     known = _given(leaf)
     check_known(needed, table.columns)
     values = np.full((len(known.names), len(table)), np.nan)
@@ -58,7 +60,7 @@ def predicted_from_sets(leaf: Leaf, sets: SetWeights, needed: Sequence[Hashable]
     lacking = np.isnan(values[[row for row in rows if not known.n_states[row]]]).any(axis=0)
     if not leaf.family.counted and np.isnan(np.delete(values, leaf.child, axis=0)).any():
         values = MissingValues(known).filled(values)
-    prediction = predict_from(leaf, sets, leaf.damage.added_to(Columns(known.variables, values)).values)
+    prediction = predict_from(leaf, sets, leaf.damage.added_to(Columns(known.variables, values)).values, remainder)
     prediction.value[lacking] = np.nan
     if prediction.interval is not None:
         prediction.interval[:, lacking] = np.nan
