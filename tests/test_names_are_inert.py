@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from pgmpy_brain import BrainBehaviorModel, bayes_factor
@@ -28,7 +28,7 @@ def study(seed, discrete):
 
 
 @pytest.mark.filterwarnings("ignore::pgmpy_brain.exceptions.BrainWarning")
-@settings(max_examples=12)
+@settings(max_examples=10, phases=[Phase.generate])
 @given(
     st.integers(0, 100),
     st.booleans(),

@@ -63,13 +63,13 @@ def cuboids_part(
     table = table.round(dict.fromkeys("xyz", 0)).astype(dict.fromkeys("xyz", int)).dropna(axis=1, how="all")
     where = "The cuboids on the MNI template, which is their place if the maps are in MNI space."
     caption = "The centre of each cuboid is in mm. All bounds are in regions.tsv."
-    section = Section(title, text, [(partial(_figure, labels), where)], [(table, caption)])
+    section = Section(title, text, tables=[(table, caption)], brains=[(partial(_figure, labels), where)])
     tables = {"regions": regions, "means": means.rename_axis("participant_id")}
     return Part(tables=tables, images={"labels": labels}, sections=[section] if len(regions) else [])
 
 
-def _figure(labels: nib.Nifti1Image) -> Any:
-    return report.plot_cuboids(labels)  # Looked up only now, since plotting is slow to import.
+def _figure(labels: nib.Nifti1Image, **view: Any) -> Any:
+    return report.plot_cuboids(labels, **view)  # Looked up only now, since plotting is slow to import.
 
 
 def partition_parts(drp: DRP, function: Hashable, means: pd.DataFrame, account: Account) -> list[Part]:
@@ -102,8 +102,8 @@ def _extent_part(drp: DRP) -> Part:
     section = Section(
         "The extent of the effect",
         [text],
-        [(partial(_figure, image), "The sites of extent.nii.gz on the MNI template.")],
-        [(table.astype(dict.fromkeys([*PEAK, "volume"], int)), "Peaks are in mm, and volumes in mm³.")],
+        brains=[(partial(_figure, image), "The sites of extent.nii.gz on the MNI template.")],
+        tables=[(table.astype(dict.fromkeys([*PEAK, "volume"], int)), "Peaks are in mm, and volumes in mm³.")],
         methods=methods,
     )
     places = [f"Site {site['label']:.0f}: {site_in_words(site)}." for _, site in sites.head(3).iterrows()]

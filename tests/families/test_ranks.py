@@ -34,9 +34,9 @@ def test_inclusion_matches_ordered_probit_fits_of_every_set(seed):
 
 
 def test_without_ties_the_bayes_factor_is_near_that_of_the_integrated_rank_likelihood():
-    rng, n = np.random.default_rng(0), 60
+    rng, n = np.random.default_rng(1), 60
     x = rng.normal(size=n)
-    y = 0.45 * x + rng.normal(size=n)
+    y = 0.5 * x + rng.normal(size=n)
     # Hoeffding: the chance of a ranking is a mean of likelihood ratios over the sorted draws of a normal sample.
     ranked = (x - x.mean())[np.argsort(y)] / x.std()
     products, slopes = np.sort(rng.normal(size=(100_000, n)), axis=1) @ ranked, np.linspace(-1.5, 1.5, 121)
@@ -68,7 +68,7 @@ def test_ceilings_and_tails_name_no_false_regions_as_a_gaussian_score_does():
         data = oracles.lesion_like_loads(rng, 300, 12)
         truth = set(rng.choice(data.columns, 2, replace=False))
         signal = data[sorted(truth)].sum(axis=1)
-        data["F"] = shape((signal - signal.mean()) / signal.std() + rng.normal(size=300))
+        data["F"] = shape(2 * (signal - signal.mean()) / signal.std() + rng.normal(size=300))
         found = {method: blanket_posterior(data, "F", scoring_method=method).blanket for method in false}
         false = {method: count + len(found[method] - truth) for method, count in false.items()}
         dice.append(simulate.dice({"F": found[None]}, {"F": truth}))

@@ -143,3 +143,42 @@ def test_another_template_gives_the_background_and_the_view(model, tmp_path):
     assert "MNI" not in (tmp_path / "report.html").read_text(encoding="utf-8")
     with pytest.raises(InputError, match="no template"):
         report.plot_cuboids(image, cubes())
+
+
+@pytest.fixture(scope="module")
+def both_ways():
+    """Damage on the left lowers the score, and damage on the right raises it."""
+    table = pd.DataFrame(np.random.default_rng(0).random((200, 3)), columns=["left", "right", "F"])
+    table["F"] += table["right"] - table["left"]
+    return table, Atlas.load(cubes((-52, 8, 12), (52, -60, 20)), {1: "left", 2: "right"})
+
+
+@pytest.mark.parametrize(("settings", "orange"), [({}, 1), ({"higher_is_better": True}, -1), ({"damage": "low"}, -1)])
+def test_harmful_and_protective_effects_differ_in_colour(both_ways, settings, orange):
+    table, atlas = both_ways
+    figure = report.plot_blankets(BrainBehaviorModel("F", **settings).fit(table), atlas, slices=[12, 20])
+    for axes, x, _ in painted(figure):
+        red, _, blue, _ = axes.images[1].to_rgba(axes.images[1].get_array().compressed())[0]
+        assert np.sign(red - blue) == orange * np.sign(x)
+    assert len(painted(figure)) == 2 and "with damage" in figure.axes[-1].get_xlabel()
+
+
+def test_the_glass_brain_and_the_surface_keep_left_and_right():
+    image = cubes((-52, -20, 40))
+    figure = report.plot_overlap(image, view="glass")
+    left, _, right, _ = (axes for axes in figure.axes if axes.patches and axes.images)
+    assert [axes.texts[-1].get_text() for axes in (left, right)] == ["L", "R"]
+    assert left.images[0].get_array().count() > 0 == right.images[0].get_array().count()
+    figure = report.plot_overlap(image, view="surface")
+    figure.draw_without_rendering()
+    coloured = [np.ptp(axes.collections[0].get_facecolor()[:, :3], axis=1).max() > 0.1 for axes in figure.axes[:4]]
+    assert coloured == [True, True, False, False]
+    assert [text.get_text()[0] for text in figure.texts] == [*"LLRR"]
+
+
+def test_a_view_that_cannot_be_drawn_is_refused():
+    for options, words in [({"slices": [500]}, "height"), ({"view": "top"}, "view"), ({"slices": []}, "1 to 12")]:
+        with pytest.raises(InputError, match=words):
+            report.plot_cuboids(cubes((0, 0, 0)), **options)
+    with pytest.raises(InputError, match="MNI"):
+        report.plot_cuboids(cubes((0, 0, 0)), cubes((0, 0, 0)), view="glass")

@@ -15,7 +15,7 @@ def test_shuffles_stay_within_strata_and_are_uniform():
 
 
 def test_a_shuffle_of_everyone_narrows_to_a_uniform_one_of_some():
-    shuffles = permutation.null_distribution(lambda rows: rows, np.zeros(7, int), 2400, seed=0)
+    shuffles = permutation.null_distribution(lambda rows: rows, np.array([0, 0, 0, 1, 1, 1, 1]), 2400, seed=0)
     narrowed = permutation.within(shuffles, np.array([0, 2, 3, 5, 6]), np.array([0, 0, 1, 1, 1]))
     counts = np.unique(narrowed, axis=0, return_counts=True)[1]
     assert len(counts) == 12 and chisquare(counts).pvalue > 0.01

@@ -1,9 +1,9 @@
-import base64
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
 from pgmpy_brain import report
 from pgmpy_brain.results.privacy import Redactor
@@ -28,7 +28,8 @@ def test_ids_and_paths_are_withheld_and_the_rest_is_kept(text, shown):
 def test_registration_shows_scans_by_number(tmp_path):
     problems = [None, "/home/me/Smith.nii is damaged."]
     quality = pd.DataFrame({"score": [0.9, np.nan], "problem": problems}, pd.Index(["Jones", "Smith"], name="subject"))
-    report.write_page(tmp_path, "", [], [native._section(quality, {"Jones": np.zeros((4, 4, 3))})], "")
+    section = native._section(quality, {"Jones": np.zeros((4, 4, 3))})
+    report.write_page(tmp_path, "", [], [section], "")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    page += base64.b64decode(re.search('base64,([^"]+)', page)[1]).decode()
+    page += " ".join(text.get_text() for figure, _ in section.figures for text in figure.findobj(Text))
     assert "Scan 1: 0.90" in page and native.FAILED in page and not re.search("Jones|Smith|/home", page)

@@ -70,7 +70,7 @@ def test_a_value_that_would_change_is_refused():
 def test_a_saved_model_gives_the_same_answers_without_refitting(tmp_path, monkeypatch):
     table = TABLE.assign(R1=TABLE["R1"] == 1, Fa=TABLE["Fa"].map({0: "non, ça va", 1: "=1"}), R2=TABLE["R2"] * 1.0)
     table = table.rename(columns={"R5": "<b> left, é"}).set_axis([f"{row:03}" for row in range(120)])
-    table.loc["007", "R2"] = np.nan
+    table.loc["007", ["Fa", "Fb"]], table.loc["008", "R2"] = np.nan, np.nan
     model = BrainBehaviorModel(["Fa", "Fb"], n_jobs=1).fit(table)
     model.save(tmp_path)
     assert "&lt;b&gt; left, é" in (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -154,7 +154,7 @@ def test_a_failed_save_leaves_the_last_one_whole(tmp_path, monkeypatch):
     model = BrainBehaviorModel(["Fa", "Fb"], region_graph=False).fit(TABLE)
     model.save(tmp_path)
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
-    monkeypatch.setattr("pgmpy_brain.report.write_report", lambda *_: 1 / 0)
+    monkeypatch.setattr("pgmpy_brain.report.write_report", lambda *_, **__: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         model.fit(TABLE.head(60)).save(tmp_path)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -86,7 +86,7 @@ def test_the_command_writes_the_same_files(home, saved, tmp_path):
 def test_what_is_passed_on_has_no_id_and_no_path(home, saved):
     for name in ("report.html", "results.json"):
         text = (saved / name).read_text(encoding="utf-8")
-        figures = "".join(base64.b64decode(found).decode() for found in re.findall('base64,([^"]+)', text))
+        figures = "".join(base64.b64decode(found).decode() for found in re.findall('xml;base64,([^"]+)', text))
         assert not re.search(f"Zq|{home.name}|_lesion\\b", re.sub('base64,[^"]+', "", text + figures))
         assert "masks are empty" in text and "hiv==negative" in text and "a condition on participant_id" in text
     subjects = pd.read_csv(saved / "private_subjects.tsv", sep="\t").groupby("status")["subject"].agg(list)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from pgmpy_brain.data.ordering import by_first_appearance
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.leaf.remainder import with_remainder
 from pgmpy_brain.families.base import Fit, Prediction
@@ -70,4 +71,11 @@ def predict_from(leaf: Leaf, sets: SetWeights, values: np.ndarray, remainder: bo
         leaf, values = wider
     fits, new = [part.fit(leaf) for part in parts], [design.of(values) for design in leaf.scorer.designs]
     weights = np.array([part.weight for part in parts])
-    return fits[0].averaged(fits, weights / weights.sum(), [new[part.shape] for part in parts])
+    found = fits[0].averaged(fits, weights / weights.sum(), [new[part.shape] for part in parts])
+    if found.probabilities is None:
+        return found
+    # A tie goes to the commonest state, and never to the one whose name comes first.
+    known = leaf.columns.values[leaf.child]
+    states = by_first_appearance(known).astype(int)
+    states = states[np.argsort(-np.bincount(known.astype(int))[states], kind="stable")]
+    return found._replace(value=states[found.probabilities[:, states].round(9).argmax(axis=1)].astype(float))

@@ -49,7 +49,7 @@ def _given(leaf: Leaf) -> Columns:
 def predicted_from_sets(
     leaf: Leaf, sets: SetWeights, needed: Sequence[Hashable], table: pd.DataFrame, remainder: bool = False
 ) -> Prediction:
-    """Average over these sets, with or without the `remainder`. A subject who lacks a ``needed`` measurement gets NaN."""
+    """Average over these sets, and any ``remainder``. A subject who lacks a ``needed`` measurement gets NaN."""
     known = _given(leaf)
     check_known(needed, table.columns)
     values = np.full((len(known.names), len(table)), np.nan)

@@ -46,7 +46,7 @@ class DRP(TransformerMixin, BaseEstimator):
         "fwer" compares each cuboid with the best of the whole tree under shuffled labels. None is the paper's rule,
         which finds dozens of regions in noise.
     n_permutations : int, default 1000
-        The number of shuffles. It rises, up to tenfold, while the best cuboid's p-value is too near `alpha` to call.
+        The number of shuffles. From 1,000, it rises up to tenfold while the best p-value is too near `alpha` to call.
     mask : image or path, optional
         Its non-zero voxels are used. By default, those that are finite in most maps and not constant.
     seed : int, default 0

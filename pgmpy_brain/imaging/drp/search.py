@@ -16,7 +16,7 @@ from pgmpy_brain.resampling.permutation import null_distribution, p_values
 MAX_PERMUTATIONS = 1_000_000
 _LINEAR = {"t": Linear, "ranksum": RankSum, "pearson": Pearson}
 _CUT = ("chi2", "fisher")
-_BATCH = 50
+_BATCH, _ENOUGH_TO_PUBLISH = 50, 1000
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,8 @@ def _null_maxima(criterion: Criterion, rule: Rule, n_jobs: int | None, best: flo
         return len(maxima) >= rule.n_permutations and bool(abs(p_values(best, maxima) - rule.alpha) > 3 * error)
 
     batch = int(np.clip(1e8 // (n_subjects * n_cuboids), 1, _BATCH))  # A batch takes under a second.
-    most = rule.n_permutations if in_fold else min(10 * rule.n_permutations, MAX_PERMUTATIONS)
+    in_earnest = rule.n_permutations >= _ENOUGH_TO_PUBLISH and not in_fold
+    most = min(10 * rule.n_permutations, MAX_PERMUTATIONS) if in_earnest else rule.n_permutations
     maxima = null_distribution(
         lambda shuffles: criterion.scores(shuffles).max(axis=1),
         np.zeros(n_subjects, int),
