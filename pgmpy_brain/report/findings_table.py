@@ -8,12 +8,13 @@ import pandas as pd
 from pgmpy_brain.checks.associations import EFFECT, associations
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.report.finding import reported
-from pgmpy_brain.report.wording import MISSING, intervals, joined, probability, rounded
+from pgmpy_brain.report.wording import intervals, joined, probability, rounded
 
 if TYPE_CHECKING:
     from pgmpy_brain.imaging import Atlas
 
 _ALONE = ["alone", "alone_low", "alone_high"]
+_PLACES = ["x", "y", "z", "x_right", "y_right", "z_right"]  # The last three are for a region in both hemispheres.
 
 
 def findings_table(model: BlanketEstimator, atlas: Atlas | None) -> pd.DataFrame:
@@ -29,11 +30,8 @@ def findings_table(model: BlanketEstimator, atlas: Atlas | None) -> pd.DataFrame
     if atlas is not None and atlas.bundles:
         table.insert(2, "kind", np.where(table["region"].isin(atlas.bundles), "tract", "region"))
     if atlas is not None:
-        places = {region: atlas.centres(region) for region in table["region"].unique()}
-        table["coordinates"] = [
-            "; ".join(", ".join(f"{value:z.0f}" for value in place) for place in places[region])
-            for region in table["region"]
-        ]
+        places = [dict(zip(_PLACES, np.ravel(atlas.centres(region)), strict=False)) for region in table["region"]]
+        table = table.join(pd.DataFrame(places).round(1))
     return table
 
 
@@ -43,8 +41,9 @@ def shown_findings(model: BlanketEstimator, table: pd.DataFrame) -> tuple[pd.Dat
     caption = "The regions that are reported; findings.tsv has the numbers."
     if "kind" in table:
         shown["Kind"] = table["kind"]
-    if "coordinates" in table:
-        shown["x, y, z (mm)"] = table["coordinates"].replace("", MISSING)
+    if "x" in table:
+        places = (row[~np.isnan(row)].reshape(-1, 3) for row in table.filter(_PLACES).to_numpy())
+        shown["x, y, z (mm)"] = ["; ".join("{:z.0f}, {:z.0f}, {:z.0f}".format(*xyz) for xyz in own) for own in places]
         caption += " Coordinates are those of the region's voxel nearest to its centre."
     if table["n_damaged"].notna().any():
         shown["Patients damaged"] = table["n_damaged"].astype(object)

@@ -25,7 +25,7 @@ def assert_same_answers(first, second):
 
 @pytest.fixture(scope="module")
 def models(fit, loads):
-    discrete = fit(simulate.study("c", n_subjects=60).table, region_graph=True)
+    discrete = fit(simulate.study("c", n_subjects=60, seed=1).table, region_graph=True)
     return [discrete, fit(loads.head(60), covariates=["age"])]
 
 

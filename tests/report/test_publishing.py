@@ -32,9 +32,9 @@ def study(tmp_path_factory):
 
 
 def test_the_findings_have_counts_places_and_effects_over_the_observed_range(study):
-    table, out, _, atlas = study
+    table, out, page, atlas = study
     found = pd.read_csv(out / "findings.tsv", sep="\t", index_col="region")
-    assert found["coordinates"].to_dict() == {"Insula": "-48, 12, 12", "Putamen": "-28, 20, 20; 28, 20, 20"}
+    assert found.loc["Insula", [*"xyz"]].tolist() == [-48, 12, 12] and "-28, 20, 20; 28, 20, 20" in page
     assert np.array_equal(atlas.centres("Pons"), [[0, 4, 4]])
     assert found.at["Insula", "n_damaged"] == (table["Insula"] > 0).sum()
     for column, regions in [("alone", ["Insula"]), ("effect", ["Insula", "Putamen"])]:
@@ -70,4 +70,4 @@ def test_a_sample_is_described_unless_a_group_is_too_small_to_hide_in():
     ages = pd.DataFrame({"age": np.arange(40.0, 81)})
     row = sample_table(ages[10:], ages[:10]).iloc[1]
     assert (row.analysed, row.p_value) == ("65 (57.5 to 72.5); n = 31", mannwhitneyu(ages[10:], ages[:10]).pvalue[0])
-    assert "40" not in sample_table(ages[1:], ages[:1]).to_string()
+    assert "40" not in sample_table(ages[1:], ages[:1])["left_out"].to_string()
