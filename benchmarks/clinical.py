@@ -130,9 +130,9 @@ def nulls(data: Path, loads: pd.DataFrame, volume: pd.Series, n_studies: int) ->
     yield null_rate("the score follows the mean thickness of all regions", thinning, n_studies)
 
 
-def many_functions(loads: pd.DataFrame, volume: pd.Series, n_runs: int) -> Iterator[Row]:
+def many_functions(loads: pd.DataFrame, volume: pd.Series, most_runs: int) -> Iterator[Row]:
     names = [f"F{number}" for number in range(30)]
-    for correlation in (0, 0.8):
+    for correlation, n_runs in ((0, most_runs), (0.8, most_runs // 2)):
         rng, n_found = np.random.default_rng(SEED), 0
         for seed in range(n_runs):
             table = cohort(loads, rng).assign(volume=volume)
