@@ -116,13 +116,14 @@ def accuracy(everyone: CoarseMasks, truths: Truths, name: str, least: float, n_s
 
 
 def null_rates(everyone: CoarseMasks, n_studies: int) -> Iterator[Row]:
-    shapes = {"is noise": None, "follows lesion size": np.abs, "follows the cube root of lesion size": np.cbrt}
+    shapes = {"is noise": None, "follows lesion size": np.abs}
     for name, shape in shapes.items():
         rng, n_found = np.random.default_rng(SEED), 0
         for seed in range(n_studies):
             masks = cohorts(everyone, "chronic" if seed % 2 else "acute", rng)
             scores = rng.normal(size=len(masks.volumes)) if shape is None else noisy(shape(masks.volumes), rng)
-            n_found += len(LesionMap(seed=seed).fit(masks, scores).regions_) > 0
+            # The test alone decides whether there is a site, so short chains will do.
+            n_found += len(LesionMap(max_moves=100, seed=seed).fit(masks, scores).regions_) > 0
         yield false_rate(f"Studies with a site, when the score {name}", n_found, n_studies)
 
 

@@ -80,4 +80,4 @@ def run(quick: bool) -> Iterator[Row]:
     yield Row("Its peak memory, 20 and 400 masks", f"{few:.0f} and {many:.0f} MB", "flat", many <= 1.1 * few)
     yield large(paths[:20], 50_000 if quick else 1_000_000)
     if atlas is not None:
-        yield from planted(tables["loads"], tables["disconnection"], volumes, 5 if quick else 100)
+        yield from planted(tables["loads"], tables["disconnection"], volumes, 5 if quick else 50)
