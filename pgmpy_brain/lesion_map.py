@@ -85,8 +85,9 @@ class LesionMap(TransformerMixin, BaseEstimator):
     regions_ : pandas.DataFrame
         One row a site: its ``label``, ``n_voxels``, ``volume`` in mm3, centre ``x``, ``y``, ``z`` and ``peak_x`` to
         ``peak_z`` in mm, the ``probability`` that a tenth or more of it matters, the ``peak_probability`` of one voxel,
-        the ``effect`` of losing all of it (in log odds for a yes/no function) from ``effect_low`` to ``effect_high``,
-        and ``n_lesioned``, the patients who lost a tenth or more. An atlas adds ``anatomy`` and ``anatomy_share``.
+        the ``effect`` from the least to the most damage that a patient had (in log odds for a yes/no function) with
+        its interval ``effect_low`` to ``effect_high``, and ``n_lesioned``, the patients who lost a tenth or more.
+        An atlas adds ``anatomy`` and ``anatomy_share``.
     p_value_ : float
         Of the test that any site matters, given the covariates and overall damage.
     p_is_bound_ : bool
@@ -178,7 +179,8 @@ class LesionMap(TransformerMixin, BaseEstimator):
         self.monte_carlo_error_, (n_shapes, forms) = posterior.error, posterior.draws.states.T
         self.overall_probability_ = float((forms >= 0).mean()) if len(leaf.overall) else None
 
-        labels, affine = label_sites(posterior.probability * (self.p_value_ <= self.alpha)), read.grid.affine
+        affine = read.grid.affine
+        labels = label_sites(posterior.probability * (self.p_value_ <= self.alpha), patients.space.midline)
         probability = np.where(patients.known, posterior.probability, np.nan).astype(np.float32)
         self.probability_image_, self.label_image_ = as_image(probability, affine), as_image(labels, affine)
         self.overlap_image_ = as_image(patients.overlap, affine)

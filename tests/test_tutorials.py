@@ -20,7 +20,7 @@ def assert_no_local_paths(notebook):
 
 @each_notebook
 def test_it_runs(path, tmp_path, request):
-    if path.name.startswith("5-"):
+    if path.name.startswith(("5-", "6-")):
         request.getfixturevalue("real_data")
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()

@@ -166,8 +166,8 @@ def _section(found: LesionMap, stem: str, template: Nifti1Image | None) -> Secti
     unit = f"the log odds of {states[1]}" if len(states) == 2 else "grades" if states else "the score's own units"
     about = (
         "The probability is that a tenth or more of the site matters, and patients are counted from the same share. "
-        f"The effect is that of losing the whole site, in {unit}. Its interval takes the site as given, so it is too "
-        "narrow, and effects are overestimates."
+        f"The effect is from the least to the most damage that was observed, in {unit}. Its interval takes the "
+        "site as given, so it is too narrow, and effects are overestimates."
     )
     tables = [(table, about)] if len(sites) else []
     return Section(f"The map of {found.function_}", text, tables=tables, brains=[(figure, caption)])

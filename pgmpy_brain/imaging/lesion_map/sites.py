@@ -17,13 +17,18 @@ SHARE = 0.1  # of a site that a draw must cover, or that a lesion must take, to 
 _CRUMB = 0.02  # A part with less of the reported probability than this is no site.
 
 
-def label_sites(probability: np.ndarray) -> np.ndarray:
-    """Number the connected parts of the voxels that maximize the expected Dice, the most probable peak first."""
+def label_sites(probability: np.ndarray, midline: int) -> np.ndarray:
+    """Number the connected parts of the voxels that maximize the expected Dice, the most probable peak first.
+
+    No part reaches across ``midline``, the first slice of the right hemisphere, so each side has its own peak.
+    """
     ranked = np.sort(probability[probability > 0])[::-1]
     if not len(ranked):
         return np.zeros(probability.shape, np.int32)
     chosen = probability >= ranked[(ranked.cumsum() / (np.arange(1, len(ranked) + 1) + ranked.sum())).argmax()]
-    parts, count = ndimage.label(chosen, np.ones((3, 3, 3)))
+    gap = min(max(midline, 0), len(chosen))
+    parts, count = ndimage.label(np.insert(chosen, gap, False, axis=0), np.ones((3, 3, 3)))
+    parts = np.delete(parts, gap, axis=0)
     masses = np.bincount(parts[chosen], probability[chosen])[1:]
     order = np.lexsort([-masses, -ndimage.maximum(probability, parts, np.arange(1, count + 1))])
     kept = order[masses[order] >= min(_CRUMB * masses.sum(), masses.max())]
@@ -51,7 +56,7 @@ def describe_sites(
         top = np.argwhere(own >= own.max() - 1e-9)  # The peak of a plateau is its middle.
         peaks.append(top[np.linalg.norm(top - top.mean(axis=0), axis=1).argmin()])
     loads, table = site_loads(image, masks), site_table(image, np.array(peaks), atlas)
-    effects = _effects(loads, variables, posterior.draws.states[:, 1])
+    effects = _effects(loads, variables, posterior.draws.states[:, 1]) * np.ptp(loads, axis=0)[:, None]
     return table.assign(
         probability=_probabilities(labels, posterior, masks),
         peak_probability=np.array([posterior.probability[tuple(peak)] for peak in peaks]),
@@ -81,7 +86,7 @@ def _probabilities(labels: np.ndarray, posterior: Posterior, masks: CoarseMasks)
 
 
 def _effects(loads: np.ndarray, variables: Variables, forms: np.ndarray) -> np.ndarray:
-    """Give each site's effect and its margin, beside the other sites and any probable overall damage."""
+    """Give each site's slope and its margin, beside the other sites and any probable overall damage."""
     if not loads.size:
         return np.empty((0, 2))
     leaf, rows = variables.leaf(loads)

@@ -99,4 +99,5 @@ def test_the_sites_have_the_best_expected_dice_of_any_set_of_voxels():
     for probability in np.random.default_rng(0).random((10, 8)) ** 2:
         sets = np.array(list(itertools.product([False, True], repeat=8)))
         best = sets[(sets @ probability / (sets.sum(axis=1) + probability.sum())).argmax()]
-        assert ((label_sites(probability.reshape(2, 2, 2)) > 0).ravel() == best).all()
+        assert ((label_sites(probability.reshape(2, 2, 2), 0) > 0).ravel() == best).all()
+    assert label_sites(np.array([0.7, 0.7, 0.9]).reshape(3, 1, 1), 2).ravel().tolist() == [2, 2, 1]
