@@ -26,6 +26,8 @@ MODULES = (
     "lesion_map",
     "tracts",
     "registration",
+    "ravens",
+    "atrophy",
 )
 DOCS = Path(__file__).parents[1] / "docs"
 HEADER = "| What | Measured | Peer | Target | |\n|---|---|---|---|---|\n"

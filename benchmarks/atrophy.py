@@ -1,103 +1,111 @@
-"""Two ways to plant atrophy in a real 1 mm T1, and how much of it RAVENS volumes find. Part of `registration`."""
+"""Diffuse against focal loss, and failed segmentations, with scores planted on ABIDE's real FreeSurfer tables."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from unittest.mock import patch
 
-import nibabel as nib
 import numpy as np
 import pandas as pd
-from scipy import fft, ndimage
 
-from benchmarks.harness import Row
-from pgmpy_brain.imaging import Atlas, regional_volumes
-from pgmpy_brain.imaging.images import as_image, voxels
-from pgmpy_brain.imaging.registration.scan import NormalizedScan
+import pgmpy_brain as pb
+from benchmarks.harness import Row, false_rate, real_data
+from pgmpy_brain.discovery.leaf.result import BlanketPosterior
+from pgmpy_brain.studies import analysis
 
-HIPPOCAMPUS, CAUDATE, VENTRICLE = 17, 50, 4  # in FreeSurfer: left, right and left
-NAMES = {  # in CerebrA
-    "99": "left hippocampus",
-    "49": "right caudate",
-    "41": "right lateral ventricle",
-    "56": "left inferior lateral ventricle",
-    "69": "left parahippocampal gyrus",
-}
-STEPS = 8
-Deformation = Callable[[np.ndarray], np.ndarray]
+COVARIATES = ["AGE_AT_SCAN", "SEX", "SITE_ID"]
+FOCAL = ("entorhinal", "precuneus", "middletemporal", "superiorfrontal", "insula")
+type Score = Callable[[pd.DataFrame, int], pd.Series]
 
 
-def shrunk(t1: nib.Nifti1Image, labels: np.ndarray, brain: np.ndarray) -> tuple[nib.Nifti1Image, Deformation]:
-    """Shrink two structures by a quarter. The CSF nearby fills the room, and other tissue only moves.
-
-    Also give the deformation, to apply to other arrays. It follows the flow whose divergence is the change in volume.
-    """
-    (box,) = ndimage.find_objects(ndimage.maximum_filter(np.isin(labels, [HIPPOCAMPUS, CAUDATE]).view(np.uint8), 41))
-    values, labels = voxels(t1)[box], labels[box]
-    csf = brain[box] & (values < np.mean([np.median(values[labels == one]) for one in (VENTRICLE, HIPPOCAMPUS)]))
-    divergence = np.zeros(values.shape)
-    for structure in (labels == HIPPOCAMPUS, labels == CAUDATE):
-        sink = csf * ~structure * np.exp(-ndimage.distance_transform_edt(~structure) / 3)
-        divergence += 0.3 * (structure - sink * structure.sum() / sink.sum())
-    laplacian = np.sum(np.meshgrid(*[2 * np.cos(np.pi * np.arange(n) / n) - 2 for n in values.shape], indexing="ij"), 0)
-    laplacian[0, 0, 0] = np.inf
-    flow, origins = np.gradient(fft.idctn(fft.dctn(divergence) / laplacian)), np.indices(values.shape, float)
-    for _ in range(STEPS):
-        origins += np.array([ndimage.map_coordinates(part, origins, order=1, mode="nearest") for part in flow]) / STEPS
-
-    def deform(array: np.ndarray) -> np.ndarray:
-        moved = array.astype(np.float32)
-        moved[box] = ndimage.map_coordinates(moved[box], origins, mode="nearest")
-        return moved
-
-    return as_image(deform(voxels(t1)), t1.affine), deform
+def abide(data: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give the thicknesses beside the covariates, and the subcortical volumes."""
+    names = ("participants.csv", "lh.aparc_table_thickness.tsv", "rh.aparc_table_thickness.tsv", "aseg_table.tsv")
+    people, left, right, aseg = (pb.read_table(data / "abide" / name) for name in names)
+    return pd.concat([people[COVARIATES], left, right], axis=1, join="inner").copy(), aseg.copy()
 
 
-def peeled(t1: nib.Nifti1Image, labels: np.ndarray) -> tuple[nib.Nifti1Image, np.ndarray]:
-    """Turn the hippocampus's outer shell to CSF, even inside tissue, as atrophy never does. Also give the shell."""
-    shell = (labels == HIPPOCAMPUS) & ~ndimage.binary_erosion(labels == HIPPOCAMPUS)
-    return as_image(np.where(shell, np.median(voxels(t1)[labels == VENTRICLE]), voxels(t1)), t1.affine), shell
+def found_in(table: pd.DataFrame, seed: int, **options: object) -> BlanketPosterior:
+    """Run `analyze_volumes` as far as the posterior. The graph and the resampling change no finding."""
+
+    def posterior(study: analysis.Study, parameters: dict) -> BlanketPosterior:
+        return pb.blanket_posterior(study.table(), "score", covariates=COVARIATES, seed=seed, n_jobs=1, **parameters)
+
+    with patch.object(analysis, "analyse", posterior):
+        return pb.analyze_volumes(table, None, "score", COVARIATES, **options)
 
 
-def shrunk_rows(healthy: NormalizedScan, atrophic: NormalizedScan, atlas: Atlas, deform: Deformation) -> Iterator[Row]:
-    """Compare each region's loss with that of the tissue which the healthy scan's registration puts in it."""
-    carried, tissue = voxels(healthy.to_native(atlas)), voxels(healthy.tissue("brain"))
-    before, after = volumes(healthy, atlas), volumes(atrophic, atlas)
-    for name in ("99", "49"):
-        own = tissue * (carried == int(name))
-        what = f"{NAMES[name].capitalize()} shrunk, with CSF filling the room: loss in its RAVENS volume"
-        yield loss_row(what, before[name] - after[name], before[name], (own - deform(own)).sum())
-    change = after / before - 1
-    others = change.drop(["99", "49"])
-    worst = others.abs().idxmax()
-    measured = f"{described(worst, change)}; {described('69', change)}; median region {change.abs().median():.1%}"
-    yield Row("Shrunk structures: the largest change in another region", measured)
+def standard(values: pd.Series) -> pd.Series:
+    return (values - values.mean()) / values.std()
 
 
-def peeled_rows(healthy: NormalizedScan, atrophic: NormalizedScan, atlas: Atlas, shell: np.ndarray) -> Iterator[Row]:
-    """Compare each region's loss with what was planted inside it, as the healthy scan's registration draws it."""
-    carried = voxels(healthy.to_native(atlas))
-    planted = pd.Series({name: np.count_nonzero(carried[shell] == label) for label, name in atlas.names.items()})
-    before, after = volumes(healthy, atlas), volumes(atrophic, atlas)
-    change, expected = after / before - 1, -planted / before
-    segmented = (voxels(healthy.tissue("brain")) - voxels(atrophic.tissue("brain")))[carried == 99].sum()
-    for where, loss in (("the tissue map", segmented), ("its RAVENS volume", before["99"] - after["99"])):
-        what = f"Left hippocampus with its outer shell turned to CSF: loss in {where}"
-        yield loss_row(what, loss, before["99"], planted["99"])
-    worst, bystander = change.idxmin(), change[expected > -0.01].abs().idxmax()
-    largest, stray = (f"{described(one, change)} (planted {expected[one]:+.1%})" for one in (worst, bystander))
-    yield Row("Shell turned to CSF: the largest relative loss", largest, "left hippocampus", worst == "99")
-    yield Row(
-        "Shell turned to CSF: the largest change where under 1% was planted",
-        f"{stray}; median region {change.abs().median():.1%}",
-    )
+def parcels(table: pd.DataFrame, name: str = "[a-z]+") -> pd.Series:
+    return standard(table.filter(regex=f"^[lr]h_{name}_thickness").replace(0, np.nan).mean(axis=1))
 
 
-def volumes(scan: NormalizedScan, atlas: Atlas) -> pd.Series:
-    return regional_volumes([scan.ravens("brain")], atlas).iloc[0]
+def planted(table: pd.DataFrame, n: int, score: Score, seed: int) -> pd.DataFrame:
+    """Draw a cohort, whose score also depends on age, sex and site, with noise of standard deviation 1."""
+    rng = np.random.default_rng(seed)
+    cohort = table.iloc[rng.permutation(len(table))[:n]]
+    sites = pd.Series(rng.normal(0, 0.5, table["SITE_ID"].nunique()), table["SITE_ID"].unique())
+    others = 0.3 * standard(cohort["AGE_AT_SCAN"]) + 0.3 * cohort["SEX"] + cohort["SITE_ID"].map(sites)
+    return cohort.assign(score=score(cohort, seed) + others + rng.normal(size=len(cohort)))
 
 
-def described(region: str, change: pd.Series) -> str:
-    return f"{NAMES.get(region, f'label {region}')} {change[region]:+.0%}"
+def diffuse(cohort: pd.DataFrame, _: int) -> pd.Series:
+    return parcels(cohort)
 
 
-def loss_row(what: str, loss: float, whole: float, planted: float) -> Row:
-    target = f"within 20% of the {planted:.0f} mm³ planted inside CerebrA's label"
-    return Row(what, f"{loss:.0f} mm³ ({loss / whole:.0%})", target, bool(abs(loss / planted - 1) <= 0.2))
+def by_area(cohort: pd.DataFrame, _: int) -> pd.Series:
+    return standard(cohort.filter(like="MeanThickness").mean(axis=1))
+
+
+def both(cohort: pd.DataFrame, seed: int) -> pd.Series:
+    return parcels(cohort) + 0.7 * parcels(cohort, FOCAL[seed % len(FOCAL)])
+
+
+def run(quick: bool) -> Iterator[Row]:
+    if not (data := real_data()):
+        return
+    cortex, aseg = abide(data)
+    everything, count = cortex.join(aseg), 20 if quick else 200
+    for what, table, n, score in (
+        ("the mean thickness of all regions; 1,035 people", cortex, 1035, diffuse),
+        ("the mean thickness; 200 people", cortex, 200, diffuse),
+        ("the mean thickness; 1,035 people, with subcortical volumes in the run", everything, 1035, diffuse),
+        ("FreeSurfer's `MeanThickness`; 1,035 people", cortex, 1035, by_area),
+    ):
+        found = [found_in(planted(table, n, score, seed), seed) for seed in range(count)]
+        called = np.mean([not one.passed and one.overall_probability >= 0.9 for one in found])
+        row = false_rate(f"A region is named when the score follows {what}", sum(one.passed for one in found), count)
+        yield Row(row.what, f'{row.measured}; "diffuse" in {called:.0%}', row.target, row.met)
+
+    count //= 4
+    truths = [f"{FOCAL[seed % len(FOCAL)]}_thickness" for seed in range(count)]
+    for n in (1035, 300):
+        found = [found_in(planted(cortex, n, both, seed), seed) for seed in range(count)]
+        hits = np.mean([truth in one.blanket for truth, one in zip(truths, found, strict=True)])
+        others = np.mean([len(one.blanket - {truth}) for truth, one in zip(truths, found, strict=True)])
+        yield Row(
+            f"A focal loss on top of a diffuse one is found; {n:,} people",
+            f"{hits:.0%} of {count}; {others:.2f} other regions a study",
+        )
+    yield from failure_rows(cortex, count)
+
+
+def failure_rows(cortex: pd.DataFrame, count: int) -> Iterator[Row]:
+    """Spoil one parcel in the subject with the lowest score, where it does the most harm."""
+    for what, effect, factor in (("A false region", 0.0, 0.1), ("The true region", 0.8, 3.0)):
+        outcomes = []
+        for seed in range(count):
+            name = FOCAL[seed % len(FOCAL)]
+            sound = planted(
+                cortex, 100, lambda cohort, _, name=name, effect=effect: effect * parcels(cohort, name), seed
+            )
+            spoiled = sound.copy()
+            spoiled.loc[sound["score"].idxmin(), sound.filter(like=f"h_{name}_").columns] *= factor
+            runs = (found_in(sound, seed), found_in(spoiled, seed), found_in(spoiled, seed, keep_outliers=True))
+            outcomes.append([f"{name}_thickness" in one.blanket for one in runs])
+        sound_rate, rate, kept = np.mean(outcomes, axis=0)
+        measured = f"{rate:.0%} of {count}; without the failure, {sound_rate:.0%}"
+        label = f"{what} is named, with its thickness times {factor:g} in one of 100 people"
+        yield Row(label, measured, peer=f"`--keep-outliers`: {kept:.0%}")

@@ -104,8 +104,8 @@ def native_volumes(
     measured = "CSF" if tissue == "csf" else f"{' and '.join(TISSUE_CHOICES[tissue])} matter"
     cohort.notes.append(
         f"Scans were bias-corrected (N4), skull-stripped and segmented (Atropos). A region's volume is its {measured} "
-        "in the RAVENS map, which understates a loss confined to a small structure. Intracranial volume was estimated "
-        "from the affine."
+        "in the RAVENS map, for which the warp was refined by local correlation on a finer grid. Intracranial volume "
+        "was estimated from the affine."
     )
     return regional_volumes(cohort.images, atlas, n_jobs=n_jobs), cohort
 

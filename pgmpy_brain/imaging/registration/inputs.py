@@ -67,6 +67,7 @@ class NativeScan:
             "brain": template.working_brain,
             "grid": template.working.affine,
             "segment": segment,
+            **({"fine": voxels(template.fine), "fine_grid": template.fine.affine} if segment else {}),
             "seed": np.random.default_rng(seed).integers(1, 2**31),  # To ANTs, 0 means the clock.
         }
 

@@ -21,7 +21,7 @@ from pgmpy_brain.imaging.registration import pipeline
 from pgmpy_brain.imaging.registration.programs import Ants, ants_version
 
 type Arrays = Mapping[str, Any]
-_PIPELINE = ("alignment", "grids", "pipeline", "programs", "quality", "scan", "tissues", "transform")
+_PIPELINE = "alignment fields grids pipeline programs quality refinement scan tissues transform"
 UNFINISHED = ".unfinished-scan-"
 _ABANDONED = 24 * 3600  # seconds. A younger folder may belong to another run that shares the cache.
 
@@ -29,7 +29,7 @@ _ABANDONED = 24 * 3600  # seconds. A younger folder may belong to another run th
 def fingerprint(arrays: Arrays, version: str) -> str:
     """Name a result by all that it depends on: these inputs, the pipeline's code and the version of ANTs."""
     digest = hashlib.sha256(version.encode())
-    for name in _PIPELINE:
+    for name in _PIPELINE.split():
         digest.update(Path(__file__).with_name(f"{name}.py").read_bytes())
     for name, value in arrays.items():
         array = np.ascontiguousarray(value)

@@ -16,16 +16,19 @@ from pgmpy_brain.imaging.images import as_image, voxels
 from pgmpy_brain.imaging.registration.alignment import Aligner
 from pgmpy_brain.imaging.registration.grids import box, coarser, grown, regridded
 from pgmpy_brain.imaging.registration.programs import Ants
+from pgmpy_brain.imaging.registration.quality import LOWEST_SCORE
+from pgmpy_brain.imaging.registration.refinement import refine
 from pgmpy_brain.imaging.registration.tissues import is_t1, probabilities, without_bias
 
 _AIR, _BONE = -500, 100  # Hounsfield units
 _LESION_MARGIN = 2  # mm, for the edge that a drawing misses
 _CSF_MARGIN = 1  # mm. The template's brain ends at the cortex, and a mask must not cut into that.
 _BOX_MARGIN = 20  # mm kept around the brain once it is found
+_PRECISION = 1 / 64  # mm
 
 
 def run(ants: Ants, job: Mapping[str, Any]) -> dict[str, Any]:
-    """Register, strip and, if it is a T1 and the job asks, segment one scan."""
+    """Register and strip one scan. If it is a T1 and the job asks, segment it and refine its warp."""
     resolution, lesion = job["grid"][0, 0], as_image(job["lesion"], from_matvec(np.diag(job["spacing"])))
     values, is_ct = _prepared(job["scan"], job["lesion"])
     whole = coarser(as_image(_filled(values, job["lesion"], job["spacing"]), lesion.affine), resolution / 2)
@@ -51,17 +54,17 @@ def run(ants: Ants, job: Mapping[str, Any]) -> dict[str, Any]:
     transform = aligner.warp(coarse, affine)
 
     brain = grown(aligner.brain_on(scan, transform.template_points), _CSF_MARGIN, spacing)
-    result = {
-        "matrix": transform.matrix,
-        "warp": transform.warp,
-        "inverse_warp": transform.inverse_warp,
-        "score": aligner.score(coarse, transform),
-        "box": scan.affine,
-        "brain": brain,
-    }
+    result = {"score": aligner.score(coarse, transform), "box": scan.affine, "brain": brain}
+    warps = np.array([transform.warp, transform.inverse_warp])
     if job["segment"] and not is_ct and is_t1(*aligner.pairs(coarse, transform.native_points)):
         result["tissues"] = np.round(255 * probabilities(ants, scan, brain & healthy)).astype(np.uint8)
-    return result
+        if result["score"] >= LOWEST_SCORE:
+            stripped, fine = as_image(voxels(scan) * brain, scan.affine), as_image(job["fine"], job["fine_grid"])
+            transform = refine(transform, fine, stripped, ~grown(~healthy, _LESION_MARGIN, spacing), ants.stop)
+            # Rounded, the fine warps take a sixth of the room in the cache.
+            warps = np.round(np.array([transform.warp, transform.inverse_warp]) / _PRECISION) * _PRECISION
+            warps = warps.astype(np.float16)
+    return result | {"matrix": transform.matrix, "warps": warps, "grid": transform.grid}
 
 
 def _prepared(values: np.ndarray, lesion: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -42,9 +42,9 @@ class NormalizedScan:
         self.native, self.template, self.key = native, template, result.stem
         with np.load(result) as stored:
             self._arrays = arrays = dict(stored)
-        frame, grid = native.frame(), template.working.affine
+        frame, (warp, inverse_warp) = native.frame(), arrays.pop("warps").astype(np.float32)
         self._box = frame @ arrays["box"]
-        self.transform = Transform(frame @ arrays["matrix"], arrays["warp"], arrays["inverse_warp"], grid)
+        self.transform = Transform(frame @ arrays["matrix"], warp, inverse_warp, arrays["grid"])
         template_volume = template.working_brain.sum() * voxel_volume(template.working)
         self.intracranial_volume = float(template_volume * np.linalg.det(self.transform.matrix))
         self.quality = Quality(
@@ -91,7 +91,7 @@ class NormalizedScan:
         return as_image((chosen.sum(axis=0, dtype=np.float32) / 255).clip(max=1), self._box)
 
     def _coverage(self) -> float:
-        brain = apply_affine(self.transform.grid, np.argwhere(self.template.working_brain))
+        brain = apply_affine(self.template.working.affine, np.argwhere(self.template.working_brain))
         # By the affine alone: the warp would squeeze the template into whatever the scan shows.
         indices = apply_affine(np.linalg.inv(self.native.image.affine) @ self.transform.matrix, brain).round()
         return float(((indices >= 0) & (indices < self.native.image.shape)).all(axis=1).mean())
@@ -122,9 +122,10 @@ def normalize(
     template : path or nibabel image, optional
         A T1 that is 0 outside the brain. By default, nilearn's MNI template.
     segment : bool
-        Whether to segment a T1 into tissues. A lesion study can save that time.
+        Whether to segment a T1 into tissues and refine its warp for RAVENS maps. A lesion study can save that time.
     resolution : float
-        The voxel size, from 1 to 4 mm, at which the registration works.
+        The voxel size, from 1 to 4 mm, at which the registration works. A segmented T1's is refined at half of it,
+        or at 1 mm if that is more.
     seed : int
         The same seed gives the same result.
     cache : path, optional

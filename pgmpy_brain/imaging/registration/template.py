@@ -1,6 +1,7 @@
 """The brain that scans are registered to."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import nibabel as nib
 import numpy as np
@@ -59,3 +60,14 @@ class Template:
         smooth = ndimage.gaussian_filter(values, 0.3 * resolution / voxel_sizes(image.affine))
         working = resample(as_image(smooth, image.affine), grid, linear=True)
         return cls(name, image, working, voxels(resample(as_image(brain, image.affine), grid, linear=True)) >= 0.5)
+
+    @cached_property
+    def fine(self) -> nib.Nifti1Image:
+        """The template on a grid twice as fine as the working one, but of no less than 1 mm, for tissue volumes."""
+        coarse = self.working.affine[0, 0]
+        size = max(coarse / 2, 1)
+        shape = np.ceil((np.array(self.working.shape) - 1) * coarse / size).astype(int) + 1
+        grid = empty_grid(tuple(shape), from_matvec(np.eye(3) * size, self.working.affine[:3, 3]))
+        sizes, values = voxel_sizes(self.image.affine), np.nan_to_num(voxels(self.image).astype(np.float32))
+        smooth = ndimage.gaussian_filter(values, (sizes < 0.9 * size) * 0.3 * size / sizes)
+        return resample(as_image(smooth, self.image.affine), grid, linear=True)

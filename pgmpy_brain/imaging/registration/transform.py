@@ -9,6 +9,7 @@ from nibabel.affines import apply_affine
 from scipy import ndimage
 
 from pgmpy_brain.imaging.images import as_image, voxels
+from pgmpy_brain.imaging.registration.fields import jacobian
 
 type PointMap = Callable[[np.ndarray], np.ndarray]
 _SLAB = 2**19  # voxels moved at a time, which bounds memory
@@ -19,9 +20,9 @@ class Transform:
     """The template's point x is the scan's point ``matrix @ (x + warp(x))``. All points are in RAS millimetres."""
 
     matrix: np.ndarray
-    warp: np.ndarray  # 3 x the working grid
+    warp: np.ndarray  # 3 x the grid
     inverse_warp: np.ndarray
-    grid: np.ndarray  # the working grid's affine
+    grid: np.ndarray  # the affine of the warps, whose voxels are cubes
 
     def native_points(self, points: np.ndarray) -> np.ndarray:
         """Give the places in the scan of points in the template, one to a row."""
@@ -33,8 +34,7 @@ class Transform:
 
     def expansion(self) -> nib.Nifti1Image:
         """Give the Jacobian determinant: the native volume that a unit of the template's stands for."""
-        slopes = np.array([np.gradient(component, *np.diag(self.grid)[:3]) for component in self.warp])
-        local = np.linalg.det(np.moveaxis(slopes, (0, 1), (-2, -1)) + np.eye(3))
+        local = jacobian(self.warp / np.float32(self.grid[0, 0]))
         return as_image((local * np.linalg.det(self.matrix)).astype(np.float32), self.grid)
 
     def _displaced(self, points: np.ndarray, field: np.ndarray) -> np.ndarray:

@@ -137,7 +137,6 @@ def test_planted_atrophy_is_segmented_in_full_and_ravens_keeps_each_regions_tiss
     assert in_region["healthy"] - in_region["atrophic"] == pytest.approx(atrophy.planted, rel=0.1)
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError, reason="The warp widens the region around the new CSF.")
 def test_a_regions_volume_falls_by_what_was_planted(atrophy):
     left = atrophy.volumes["left"]
     assert left["healthy"] - left["atrophic"] == pytest.approx(atrophy.planted, rel=0.2)

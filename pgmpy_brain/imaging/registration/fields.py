@@ -1,0 +1,59 @@
+"""Displacement fields, in voxels, with their three components first."""
+
+import numpy as np
+
+from pgmpy_brain.compiled import helper, kernel
+
+_MOST_STEPS, _TOLERANCE = 80, 0.005  # voxels
+
+
+@helper
+def _interpolated(values: np.ndarray, x: float, y: float, z: float) -> float:
+    x, y = min(max(x, 0), values.shape[0] - 1), min(max(y, 0), values.shape[1] - 1)
+    z = min(max(z, 0), values.shape[2] - 1)
+    i, j, k = min(int(x), values.shape[0] - 2), min(int(y), values.shape[1] - 2), min(int(z), values.shape[2] - 2)
+    total = 0.0
+    for di in range(2):
+        for dj in range(2):
+            low, high = values[i + di, j + dj, k], values[i + di, j + dj, k + 1]
+            total += abs(1 - di - (x - i)) * abs(1 - dj - (y - j)) * (low + (z - k) * (high - low))
+    return total
+
+
+@kernel(fastmath=True)
+def pulled(images: np.ndarray, field: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Interpolate each of a stack of images at ``matrix @ (x + field(x))``. Past its edge it keeps the edge's value."""
+    result = np.empty((len(images), *field.shape[1:]), np.float32)
+    for i, j, k in np.ndindex(field.shape[1:]):
+        u, v, w = i + field[0, i, j, k], j + field[1, i, j, k], k + field[2, i, j, k]
+        x = matrix[0, 0] * u + matrix[0, 1] * v + matrix[0, 2] * w + matrix[0, 3]
+        y = matrix[1, 0] * u + matrix[1, 1] * v + matrix[1, 2] * w + matrix[1, 3]
+        z = matrix[2, 0] * u + matrix[2, 1] * v + matrix[2, 2] * w + matrix[2, 3]
+        for image in range(len(images)):
+            result[image, i, j, k] = _interpolated(images[image], x, y, z)
+    return result
+
+
+@kernel(fastmath=True)
+def inverted(field: np.ndarray) -> np.ndarray:
+    """Give the field that undoes this one. Half steps converge even where it stretches space threefold."""
+    result = np.empty_like(field)
+    for i, j, k in np.ndindex(field.shape[1:]):
+        # The last voxel's answer is the best first guess.
+        u, v, w = (result[0, i, j, k - 1], result[1, i, j, k - 1], result[2, i, j, k - 1]) if k else (0.0, 0.0, 0.0)
+        for _ in range(_MOST_STEPS):
+            du = u + _interpolated(field[0], i + u, j + v, k + w)
+            dv = v + _interpolated(field[1], i + u, j + v, k + w)
+            dw = w + _interpolated(field[2], i + u, j + v, k + w)
+            if du**2 + dv**2 + dw**2 < _TOLERANCE**2:
+                break
+            u, v, w = u - du / 2, v - dv / 2, w - dw / 2
+        result[0, i, j, k], result[1, i, j, k], result[2, i, j, k] = u, v, w
+    return result
+
+
+def jacobian(field: np.ndarray) -> np.ndarray:
+    """Give the volume that each voxel takes up once it is displaced."""
+    (a, b, c), (d, e, f), (g, h, i) = (np.gradient(component) for component in field)
+    a, e, i = a + 1, e + 1, i + 1
+    return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
