@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.data.columns import Names, as_names, complete_rows
+from pgmpy_brain.data.overall import Totals
 from pgmpy_brain.data.variables import Columns
 from pgmpy_brain.discovery.blanket import DEFAULT_ALPHA, blanket_posteriors
 from pgmpy_brain.discovery.graph.diagnostics import Diagnostics
@@ -48,7 +49,7 @@ class BlanketEstimator(BaseEstimator):
         min_subjects: int | None = None,
         damage: str | None = "high",
         higher_is_better: bool | Mapping[Hashable, bool] | None = None,
-        overall: Hashable = None,
+        overall: Hashable | Totals = None,
         min_load: float = 0.0,
         parameters: str = "posterior_mean",
         region_graph: bool = True,

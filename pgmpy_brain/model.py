@@ -61,9 +61,10 @@ class BrainBehaviorModel(BlanketEstimator):
         Whether a region's higher values are damage (lesion loads) or its lower ones (volumes). None if neither is.
     higher_is_better : bool or dict, optional
         Which way the functions point, for all or by name. It changes only the wording and ``better_with_damage``.
-    overall : hashable or False, optional
+    overall : hashable, dict or False, optional
         The column of overall damage, such as lesion volume, which competes with the regions under a regression score.
         By default it is the mean of the standardized regions, if 8 or more are continuous. False leaves it out.
+        A dict such as ``{"total volume": {"R1": 1, "R2": 1}}`` offers weighted sums of regions beside that mean.
     min_load : float, default 0
         For lesion loads: a region is also untestable unless `min_subjects` have this load, and as many 1 less that.
     parameters : {"posterior_mean", "mle"}, default "posterior_mean"

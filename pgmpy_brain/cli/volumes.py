@@ -30,8 +30,16 @@ from pgmpy_brain.cli.options import (
     show_default=True,
     help="How to correct for it.",
 )
-@click.option("--sum-sides/--separate-sides", default=True, show_default=True, help="Add left to right, or not.")
+@click.option("--sum-sides/--separate-sides", default=True, show_default=True, help="Join left and right, or not.")
 @click.option("--parcellation", default="aparc", show_default=True, help="The cortical stats files of FreeSurfer.")
+@click.option(
+    "--measure",
+    "measures",
+    multiple=True,
+    type=click.Choice(["volume", "thickness", "area"]),
+    help="What to read from them for each parcel. Repeats.  [default: volume]",
+)
+@click.option("--keep-outliers", is_flag=True, help="Analyse the values that look like failures of segmentation.")
 @atlas_options("For density maps or scans: a label image, or a name such as aal.")
 @measure_options
 @click.option("--controls", metavar="CONDITION", help="Learn the threshold from subjects such as 'CDR==0'.")
@@ -41,10 +49,10 @@ from pgmpy_brain.cli.options import (
 @model_options
 @out_option
 def volumes(**options: Any) -> None:
-    """Analyse regional volumes and behaviours.
+    """Analyse regional volumes, areas or thicknesses, and behaviours.
 
-    SOURCES is one or more tables of volumes, a FreeSurfer subjects directory, or images (a folder, a quoted pattern or
-    several files): tissue-density maps with --atlas, and each subject's own label image without.
+    SOURCES is one or more tables of them, a FreeSurfer or FastSurfer subjects directory, or images (a folder, a quoted
+    pattern or several files): tissue-density maps with --atlas, and each subject's own label image without.
     """
     from pgmpy_brain import analyze_volumes
 

@@ -15,7 +15,7 @@ MAX_STATES = 255
 UNNAMED = "Unnamed: 0"  # what pandas calls a first column that has no header
 _ID_NAME = re.compile(
     r"((participant|subject|subj|sub|patient|case|study|record)[ _.-]?)?id|participant|subject|subj|patient"
-    r"|imagename|measure:\w+|[lr]h\.(aparc|ba)[\w.]*\.\w+",  # as MRIcron and FreeSurfer write
+    r"|imagename|names|measure:\w+|[lr]h\.(aparc|ba)[\w.]*\.\w+",  # as MRIcron, CAT12 and FreeSurfer write
     re.IGNORECASE,
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d.*|\d{1,4}([./-])\d{1,2}\1\d{2,4}")

@@ -1,5 +1,6 @@
 """Overall damage: lesion size or diffuse atrophy, which competes with the regions to explain a function."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
@@ -9,6 +10,7 @@ from pgmpy_brain.data.least_squares import spread
 from pgmpy_brain.data.variables import Columns, Role, Variable
 
 FEWEST_REGIONS_FOR_A_MEAN = 8
+type Totals = Mapping[str, Mapping[Hashable, float]]  # named sums of regions, with each region's weight
 
 
 class Form(Enum):
@@ -21,34 +23,43 @@ class Form(Enum):
 
 @dataclass(frozen=True)
 class OverallDamage:
-    """Adds to a table the forms of a declared column, or else the mean of the standardized regions."""
+    """Adds to a table the forms of a declared column, or else the mean of the standardized regions and any totals."""
 
-    forms: tuple[Form, ...] = ()
-    weights: np.ndarray | None = None  # of each variable in the column or the mean
+    forms: tuple[Form | str, ...] = ()
+    weights: np.ndarray | None = None  # forms x variables, or one row for the declared column
     smallest: float = 0.0  # positive value, below which the logarithm stays level
 
     @classmethod
-    def of(cls, columns: Columns, use_mean: bool = True) -> OverallDamage:
+    def of(cls, columns: Columns, totals: Totals | None = None) -> OverallDamage:
         """Learn the forms from subjects who have every value."""
         weights = np.zeros(len(columns.names))
         for row in columns.rows_of(Role.OVERALL):
             weights[row], values = 1, columns.values[row]
             if columns.n_states[row] or values.min() < 0:
                 return cls()
-            return cls((Form.ROOT, Form.LOGARITHM), weights, values[values > 0].min())
+            return cls((Form.ROOT, Form.LOGARITHM), weights[None], values[values > 0].min())
         regions = [row for row in columns.rows_of(Role.REGION) if not columns.n_states[row]]
-        regions = [row for row in regions if not columns.variables[row].thin]
-        if not use_mean or len(regions) < FEWEST_REGIONS_FOR_A_MEAN:
-            return cls()
-        weights[regions] = 1 / spread(columns.values[regions])[:, 0] / len(regions)
-        return cls((Form.MEAN,), weights)
+        sums: dict[Form | str, np.ndarray] = {}
+        if len(broad := [row for row in regions if not columns.variables[row].thin]) >= FEWEST_REGIONS_FOR_A_MEAN:
+            weights[broad] = 1 / spread(columns.values[broad])[:, 0] / len(broad)
+            sums[Form.MEAN] = weights
+        for name, shares in (totals or {}).items():
+            weights = np.zeros(len(columns.names))
+            weights[regions] = [shares.get(columns.names[row], 0) for row in regions]
+            sums |= {name: weights} if weights.any() else {}
+        return cls(tuple(sums), np.array(list(sums.values()))) if sums else cls()
+
+    @property
+    def are_sums(self) -> bool:
+        """Whether the forms are sums of regions, and not functions of one column."""
+        return bool(self.forms) and Form.ROOT not in self.forms
 
     def added_to(self, columns: Columns) -> Columns:
         """Append the derived variables."""
         if self.weights is None:
             return columns
-        used = np.flatnonzero(self.weights)
-        total = self.weights[used] @ columns.values[used]
-        rows = [total] if Form.MEAN in self.forms else [np.sqrt(total.clip(0)), np.log(total.clip(self.smallest))]
+        used = np.flatnonzero(self.weights.any(axis=0))
+        sums = self.weights[:, used] @ columns.values[used]
+        rows = [sums] if self.are_sums else [np.sqrt(sums.clip(0)), np.log(sums.clip(self.smallest))]
         variables = (Variable(form, Role.OVERALL) for form in self.forms)
         return Columns((*columns.variables, *variables), np.vstack([columns.values, *rows]))

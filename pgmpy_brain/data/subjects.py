@@ -191,7 +191,8 @@ def _from_frame(table: pd.DataFrame, id_column: str | int | None) -> tuple[pd.Da
     name = "ID" if index.name is None else index.name
     if isinstance(id_column, int) and -table.shape[1] <= id_column < table.shape[1]:
         id_column = table.columns[id_column]
-    table = table.rename_axis(name).reset_index(drop=name in table).rename_axis("row")
+    # A copy joins the blocks of a wide table, about which pandas would warn.
+    table = table.copy().rename_axis(name).reset_index(drop=name in table).rename_axis("row")
     return table, name if id_column is None else id_column
 
 

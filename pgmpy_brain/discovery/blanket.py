@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_brain.data.columns import Names
-from pgmpy_brain.data.overall import Form
+from pgmpy_brain.data.overall import Form, Totals
 from pgmpy_brain.data.variables import Role
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
 from pgmpy_brain.discovery.leaf.effects import effects_table
@@ -41,7 +41,7 @@ def blanket_posterior(
     min_subjects: int | None = None,
     damage: str | None = "high",
     higher_is_better: bool | None = None,
-    overall: Hashable = None,
+    overall: Hashable | Totals = None,
     min_load: float = 0.0,
     n_jobs: int | None = None,
 ) -> BlanketPosterior:
@@ -83,9 +83,10 @@ def blanket_posterior(
         Whether a region's higher values are damage (lesion loads) or its lower ones (volumes). None if neither is.
     higher_is_better : bool, optional
         Which way the function points. It changes no probability, only ``better_with_damage`` and the wording.
-    overall : hashable or False, optional
+    overall : hashable, dict or False, optional
         The column of overall damage, such as lesion volume, which competes with the regions under a regression score.
         By default it is the mean of the standardized regions, if 8 or more are continuous. False leaves it out.
+        A dict such as ``{"total volume": {"R1": 1, "R2": 1}}`` offers weighted sums of regions beside that mean.
     min_load : float, default 0
         For lesion loads: a region is also untestable unless `min_subjects` have this load, and as many 1 less that.
     n_jobs : int, optional
@@ -198,4 +199,5 @@ def _overall(leaf: Leaf, posterior: SetDistribution) -> tuple[Hashable, float | 
     for part in components(leaf, posterior.weights(leaf.prior.candidates, _N_SETS_FOR_OVERALL)):
         weights[part.form] += part.weight
     form = [int(weights.argmax())] if weights.sum() > 0.5 else []
+    name = leaf.columns.names[form[0]] if form and leaf.damage.are_sums else name
     return name.value if isinstance(name, Form) else name, min(float(weights.sum()), 1.0), form

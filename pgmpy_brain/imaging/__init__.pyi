@@ -6,9 +6,9 @@ from .lesions import Lesions as Lesions
 from .lesions import lesion_loads as lesion_loads
 from .lesions import measure_lesions as measure_lesions
 from .registration.scan import normalize as normalize
-from .sides import bilateral_sums as bilateral_sums
 from .states import RegionStates as RegionStates
 from .tracts.bundles import Tracts as Tracts
 from .tracts.cutting import disconnection as disconnection
+from .volumes import bilateral_sums as bilateral_sums
 from .volumes import correct_for_icv as correct_for_icv
 from .volumes import regional_volumes as regional_volumes

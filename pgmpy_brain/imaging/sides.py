@@ -4,8 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 
-import pandas as pd
-
 from pgmpy_brain.exceptions import listing, warn
 
 # In order of trust: a single letter in the middle of a name may be something else.
@@ -39,8 +37,18 @@ def pair_sides(names: Iterable[Hashable]) -> dict[Hashable, list[Hashable]]:
 
 def side_of(name: str) -> int:
     """Give -1 for a name that says left, 1 for one that says right, and else 0."""
-    side = next(filter(None, (pattern.search(name) for pattern in _SIDES)), None)
+    side = _side_in(name)
     return 0 if side is None else -1 if side["side"][0] in "Ll" else 1
+
+
+def without_side(name: str) -> str:
+    """Take the word for the side out of a name."""
+    side = _side_in(name)
+    return name if side is None else name[: side.start()] + name[side.end() :]
+
+
+def _side_in(name: str) -> re.Match[str] | None:
+    return next(filter(None, (pattern.search(name) for pattern in _SIDES)), None)
 
 
 def warn_unpaired(groups: Mapping[Hashable, list[Hashable]]) -> None:
@@ -51,37 +59,3 @@ def warn_unpaired(groups: Mapping[Hashable, list[Hashable]]) -> None:
             f"No single region of the other side has the same name as {listing(alone, 12)}, so each stays one-sided. "
             "To pair two, give them names that differ only in the side."
         )
-
-
-def sum_groups(volumes: pd.DataFrame, groups: Mapping[Hashable, list[Hashable]]) -> pd.DataFrame:
-    """Add up the columns of each group from `pair_sides`."""
-    sums = {
-        name: volumes[first] + volumes[others[0]] if others else volumes[first]
-        for name, (first, *others) in groups.items()
-    }
-    return pd.DataFrame(sums, volumes.index)
-
-
-def bilateral_sums(volumes: pd.DataFrame) -> pd.DataFrame:
-    """Add each left region's volume to its right one's.
-
-    Parameters
-    ----------
-    volumes : pandas.DataFrame
-        Subjects x regions. The side is a word of the name: ``Left``, ``lh`` or ``L``, and their opposites.
-
-    Returns
-    -------
-    pandas.DataFrame
-        A pair is named without its side, and is missing where either side is. Other columns are kept as they are,
-        with a warning for those that have a side.
-
-    Examples
-    --------
-    >>> bilateral_sums(pd.DataFrame({"Left-Amygdala": [1500], "Brain-Stem": [21000], "Right-Amygdala": [1400]}))
-       Amygdala  Brain-Stem
-    0      2900       21000
-    """
-    groups = pair_sides(volumes.columns)
-    warn_unpaired(groups)
-    return sum_groups(volumes, groups)

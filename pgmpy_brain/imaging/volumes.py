@@ -1,5 +1,6 @@
-"""Regional volumes from tissue-density maps or label images, and their correction for head size."""
+"""Regional volumes from tissue-density maps or label images, the joining of sides, and correction for head size."""
 
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -9,12 +10,18 @@ import pandas as pd
 
 from pgmpy_brain.data.columns import numbers
 from pgmpy_brain.exceptions import InputError, check_known, listing, warn
+from pgmpy_brain.imaging.anatomy import AREA, THICKNESS, VOLUME, pair_columns, read_header
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.atlas_files import MAX_REGIONS, label_values
 from pgmpy_brain.imaging.cohorts import Images, each_image, measured_cohort, subject_index
 from pgmpy_brain.imaging.images import describe, voxel_volume, voxels
 from pgmpy_brain.imaging.labels import Labels, check_names, named, read_labels
+from pgmpy_brain.imaging.outliers import impossible_heads
 from pgmpy_brain.imaging.placement import Placer
+from pgmpy_brain.imaging.sides import warn_unpaired
+
+# The power of the head's volume that each measure grows with. Cortex is no thicker in a larger head.
+HEAD_SIZE_POWERS = {VOLUME: 1.0, AREA: 2 / 3, THICKNESS: 0.0}
 
 
 def regional_volumes(
@@ -88,6 +95,40 @@ def _tissue_volumes(place: Placer, labels: list[int], image: nib.Nifti1Image) ->
     return sums * (placed.sizes / np.where(counts > 0, counts, np.nan)) * voxel_volume(image)
 
 
+def bilateral_sums(volumes: pd.DataFrame) -> pd.DataFrame:
+    """Add each left region's volume or area to its right one's. Two thicknesses are averaged.
+
+    Parameters
+    ----------
+    volumes : pandas.DataFrame
+        Subjects x regions. The side is a word of the name: ``Left``, ``lh`` or ``L``, and their opposites.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A pair is named without its side, and is missing where either side is. Other columns are kept as they are,
+        with a warning for those that have a side.
+
+    Examples
+    --------
+    >>> bilateral_sums(pd.DataFrame({"Left-Amygdala": [1500], "Brain-Stem": [21000], "Right-Amygdala": [1400]}))
+       Amygdala  Brain-Stem
+    0      2900       21000
+    """
+    groups = pair_columns(volumes.columns)
+    warn_unpaired(groups)
+    return join_sides(volumes, groups)
+
+
+def join_sides(measures: pd.DataFrame, groups: Mapping[Hashable, list[Hashable]]) -> pd.DataFrame:
+    """Give each group of one or two columns as one."""
+    joined = {}
+    for name, (first, *others) in groups.items():
+        total = measures[first] + measures[others[0]] if others else measures[first]
+        joined[name] = total / 2 if others and read_header(first).measure == THICKNESS else total
+    return pd.DataFrame(joined, measures.index)
+
+
 def correct_for_icv(volumes: pd.DataFrame, icv: pd.Series, method: str = "ratio") -> pd.DataFrame:
     """Take head size out of regional volumes.
 
@@ -115,8 +156,7 @@ def correct_for_icv(volumes: pd.DataFrame, icv: pd.Series, method: str = "ratio"
     if not isinstance(icv, pd.Series) or not volumes.index.isin(icv.index).any():
         raise InputError("The intracranial volumes share no subject with the regional ones. Index both by ID.")
     size = numbers(icv.reindex(volumes.index)).astype(float)
-    # No head is five times another, so such a value is a code for a missing one, or is in another unit.
-    if len(odd := size[(size <= 0) | ~(size / size.median()).fillna(1).between(0.2, 5)]):
+    if len(odd := size[impossible_heads(size)]):
         raise InputError(
             f"The intracranial volume of {listing(odd.index)} is {odd.iloc[0]:g}, where the median is "
             f"{size.median():g}. Use one unit, and empty the cell of a missing value."

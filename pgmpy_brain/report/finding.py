@@ -98,7 +98,10 @@ def _conclusion(found: BlanketPosterior) -> str:
         return f"No region could be tested for {name}."
     if not found.passed:
         if (found.overall_probability or 0) >= _SURE:
-            return f"{name} follows overall damage ({found.overall}), and no region was found to add to that{adjusted}."
+            return (
+                f"{name} follows overall damage ({found.overall}), and no region was found to add to that{adjusted}: "
+                "the association is diffuse."
+            )
         return f"No {'further ' if _members(found, ASSUMED) else ''}region was found for {name}{adjusted}."
     if leads := _leads(found):
         return f"{name} is {_graded(leads)}{adjusted}."

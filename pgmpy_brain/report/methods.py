@@ -86,6 +86,8 @@ def _covariates(model: BlanketEstimator, leaves: Iterable[Leaf]) -> list[str]:
     for leaf, found in zip(leaves, posteriors, strict=True):
         if found.overall is not None:
             forms = ", as it is or as its square root or logarithm," if len(leaf.overall) > 1 else ""
+            if forms and leaf.damage.are_sums:
+                forms = f", the likeliest of {len(leaf.overall)} averages or totals of the regions,"
             sentences.append(f"Overall damage ({found.overall}){forms} competed with the regions, at even prior odds.")
         if not leaf.columns.n_states[leaf.design.held].all():
             sentences.append("Each numeric covariate entered as a line and, where subjects sufficed, a cubic spline.")

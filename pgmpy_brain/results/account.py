@@ -21,6 +21,7 @@ class Account:
 
     sources: dict[str, Any] = field(default_factory=dict)  # the names of files, and options
     subjects_left_out: dict[str, list[Hashable]] = field(default_factory=dict)  # by reason
+    subject_notes: list[tuple[Hashable, str]] = field(default_factory=list)  # for the private table of subjects
     columns_left_out: dict[str, list[Hashable]] = field(default_factory=dict)  # by reason
     notes: list[str] = field(default_factory=list)  # sentences for the summary and the methods paragraph
     remarks: list[str] = field(default_factory=list)  # sentences for the summary alone, which may name subjects

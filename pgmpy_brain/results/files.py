@@ -89,6 +89,9 @@ def _private_tables(findings: Findings) -> dict[str, pd.DataFrame]:
     ]
     rows = [(subject, status) for status, subjects in groups for subject in subjects]
     tables = {"private_subjects": pd.DataFrame(rows, columns=["subject", "status"], dtype=object)}
+    if account.subject_notes:
+        notes = pd.DataFrame(account.subject_notes, dtype=object).groupby(0, sort=False)[1].agg("; ".join)
+        tables["private_subjects"]["note"] = tables["private_subjects"]["subject"].map(notes).fillna("")
     return tables | ({"private_warnings": pd.DataFrame({"warning": account.warnings})} if account.warnings else {})
 
 

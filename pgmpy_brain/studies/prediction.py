@@ -23,7 +23,7 @@ from pgmpy_brain.studies.design import Design, Table
 from pgmpy_brain.studies.measuring import measure
 from pgmpy_brain.studies.study import Preparation
 from pgmpy_brain.studies.volume_files import as_tables, from_images, from_tables, is_freesurfer
-from pgmpy_brain.studies.volume_steps import corrected, summed
+from pgmpy_brain.studies.volume_steps import prepared
 
 
 def read_new(
@@ -45,7 +45,7 @@ def read_new(
     if tables and preparation.only_maps:
         raise InputError("These results are maps, which have no regions. Give the new patients' masks, not a table.")
     if tables:
-        subjects, measures = from_tables(tables, behavior, reading, steps.get("parcellation", "aparc"), account)
+        subjects, measures = from_tables(tables, behavior, reading, steps, account)
     else:
         images = listed_images(inputs, account, preparation.atlas)
         if behavior is None:
@@ -74,7 +74,7 @@ def model_table(
     """Give the model's regions, covariates and overall damage. ``compared`` has the study's states of text columns."""
     steps = preparation.steps
     if preparation.kind == "volumes":
-        measures = corrected(summed(measures, steps["groups"]), table, steps["correction"])
+        measures = prepared(measures, table, steps)
     if preparation.states is not None:
         measures = preparation.states.all_states(measures)
     regions = measures[measures.columns.intersection(model.regions_)]

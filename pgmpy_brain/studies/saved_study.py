@@ -26,7 +26,7 @@ from pgmpy_brain.results.values import restore
 from pgmpy_brain.studies.design import Design
 from pgmpy_brain.studies.study import Preparation
 
-_ACCOUNT = ("subjects_left_out", "columns_left_out", "notes", "remarks", "warnings", "compared")
+_ACCOUNT = ("subjects_left_out", "subject_notes", "columns_left_out", "notes", "remarks", "warnings", "compared")
 
 
 def plain_study(findings: Findings, preparation: Preparation | None) -> dict[str, Any]:

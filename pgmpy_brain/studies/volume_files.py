@@ -10,6 +10,7 @@ import pandas as pd
 
 from pgmpy_brain.data.subjects import Subjects
 from pgmpy_brain.exceptions import InputError, listing
+from pgmpy_brain.imaging.anatomy import read_header
 from pgmpy_brain.imaging.atlas import Atlas
 from pgmpy_brain.imaging.cohorts import is_image_name
 from pgmpy_brain.imaging.freesurfer import is_stats_file, read_freesurfer, stats_folders
@@ -18,11 +19,15 @@ from pgmpy_brain.imaging.volumes import regional_volumes
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.studies.cohort import cache_folder
 from pgmpy_brain.studies.design import Design, Table
+from pgmpy_brain.studies.volume_steps import with_spellings_merged
 
 if TYPE_CHECKING:
     from pgmpy_brain.studies.native import NativeCohort
 
 NO_VOLUMES = "no volumes"
+_CAT12_ID = "names"
+# The usual table of gray matter, Vgm, keeps its headers.
+_CAT12_MEASURES = ("Vwm", "Vcsf", "thickness", "area", "gyrification", "depth", "sqrtsulc", "fractaldimension")
 
 
 def as_tables(sources: Any) -> list[Table]:
@@ -36,16 +41,18 @@ def as_tables(sources: Any) -> list[Table]:
 
 
 def from_tables(
-    sources: Sequence[Table], behavior: Table | None, design: Design, parcellation: str, account: Account
+    sources: Sequence[Table], behavior: Table | None, design: Design, steps: Mapping[str, Any], account: Account
 ) -> tuple[Subjects, pd.DataFrame]:
     """Read tables of measures as one, beside any table of behaviours. Both are then keyed by the subjects' IDs."""
     account.add_inputs(sources)
-    tables = [read_freesurfer(source, parcellation) if is_freesurfer(source) else source for source in sources]
+    options = {name: steps[name] for name in ("parcellation", "measures") if name in steps}
+    tables = [read_freesurfer(source, **options) if is_freesurfer(source) else source for source in sources]
     if behavior is None and not tables[1:]:
-        subjects = design.read(tables[0], account)
+        subjects = _with_measure_named(design.read(tables[0], account), tables[0])
+        subjects = replace(subjects, rows=with_spellings_merged(subjects.rows))
         return subjects, subjects.table
-    parts = [_read_part(table, design, account) for table in tables]
-    measures = _as_one([part.table for part in parts])
+    parts = [_with_measure_named(_read_part(table, design, account), table) for table in tables]
+    measures = with_spellings_merged(_as_one([part.table for part in parts]))
     if any(map(_is_workbook, tables)) and not _is_workbook(behavior):
         design = replace(design, sheet=None)
     own = design.restricted(source := measures if behavior is None else behavior)
@@ -81,18 +88,26 @@ def _read_part(source: Table, design: Design, account: Account) -> Subjects:
     return subjects
 
 
+def _with_measure_named(subjects: Subjects, source: Table) -> Subjects:
+    """CAT12's tables all have the same headers, and only the name of the file says what they measure."""
+    measure = "" if isinstance(source, pd.DataFrame) else Path(source).stem.rpartition("_")[2]
+    if subjects.rows.index.name != _CAT12_ID or measure not in _CAT12_MEASURES:
+        return subjects
+    names = {name: f"{name}_{measure}" for name in subjects.rows.columns if read_header(name).structure}
+    return replace(subjects, rows=subjects.rows.rename(columns=names))
+
+
 def _as_one(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    measures = tables[0]
-    for number, table in enumerate(tables[1:], 2):
-        ours, theirs = measures.align(table, join="inner")
-        if len(clash := ours.columns[((ours != theirs) & ours.notna() & theirs.notna()).any()]):
+    """Join tables that hold other columns, other subjects or both."""
+    stacked = pd.concat(tables).rename_axis(tables[0].index.name)
+    if stacked.index.is_unique:  # As with volBrain, which writes a file for each subject.
+        return stacked
+    joined = stacked.groupby(level=0, sort=False).first()
+    for number, table in enumerate(tables, 1):
+        earlier = joined.loc[table.index, table.columns]
+        if len(clash := table.columns[((earlier != table) & table.notna()).any()]):
             raise InputError(f"Table {number} disagrees with an earlier one on {listing(clash)}. Rename or remove one.")
-        index, columns = (
-            measures.index.union(table.index, sort=False),
-            measures.columns.union(table.columns, sort=False),
-        )
-        measures = measures.combine_first(table).reindex(index=index, columns=columns).rename_axis(measures.index.name)
-    return measures
+    return joined
 
 
 def from_images(

@@ -1,34 +1,47 @@
-"""Regional volumes and behaviours as a study, and which columns are regions."""
+"""Regional volumes, areas or thicknesses and behaviours as a study."""
 
+import re
 from collections.abc import Hashable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pgmpy_brain.data.columns import Names, why_not_a_variable
+from pgmpy_brain.data.columns import Names, as_names
 from pgmpy_brain.data.conditions import column_of, condition, define, matching
-from pgmpy_brain.exceptions import InputError, check_known, collected_warnings, listing, warn
+from pgmpy_brain.exceptions import InputError, check_known, collected_warnings, warn
 from pgmpy_brain.imaging import anatomy
 from pgmpy_brain.imaging.atlas import Atlas, merge_regions
+from pgmpy_brain.imaging.freesurfer import DEFAULT_PARCELLATION, common_parcellation
 from pgmpy_brain.imaging.images import Source, load_image
 from pgmpy_brain.imaging.labels import named, read_labels
 from pgmpy_brain.imaging.registration.programs import require_ants
-from pgmpy_brain.imaging.sides import pair_sides, warn_unpaired
 from pgmpy_brain.imaging.states import RegionStates
-from pgmpy_brain.imaging.volumes import regional_volumes
+from pgmpy_brain.imaging.volumes import correct_for_icv, join_sides, regional_volumes
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.results.findings import Part
 from pgmpy_brain.studies.cohort import joined_images, listed_images, load_atlas, one_or_all, registration_part
 from pgmpy_brain.studies.design import Design, Order, Table, chosen, eligible, having, hide_subjects, with_placeholders
 from pgmpy_brain.studies.docstrings import with_shared_parameters
 from pgmpy_brain.studies.study import Preparation, Study, thresholds
-from pgmpy_brain.studies.volume_files import as_tables, from_images, from_tables
-from pgmpy_brain.studies.volume_steps import corrected, learn_correction, summed
+from pgmpy_brain.studies.volume_columns import choose_regions
+from pgmpy_brain.studies.volume_failures import FAILED, failed_cells, record_failed_heads, record_failures, record_zeros
+from pgmpy_brain.studies.volume_files import as_tables, from_images, from_tables, is_freesurfer
+from pgmpy_brain.studies.volume_steps import (
+    as_numbers,
+    corrected,
+    head_size_power,
+    head_sizes,
+    learn_correction,
+    members,
+    sizes_among,
+    spellings,
+    without_zeros,
+)
+from pgmpy_brain.studies.volume_totals import diffuse_totals
 
 if TYPE_CHECKING:
     from pgmpy_brain.studies.result import Result
-
-UNRECOGNISED = "not recognised as a brain region (name it with --regions)"
 
 
 @with_shared_parameters
@@ -51,7 +64,9 @@ def analyze_volumes(
     icv: str | None = None,
     icv_method: str = "ratio",
     sum_sides: bool = True,
-    parcellation: str = "aparc",
+    parcellation: str = DEFAULT_PARCELLATION,
+    measures: Names = (),
+    keep_outliers: bool = False,
     threshold: Any = None,
     controls: str | None = None,
     in_order: bool = False,
@@ -61,13 +76,13 @@ def analyze_volumes(
     cache: Any = None,
     **parameters: Any,
 ) -> Result:
-    """Analyse regional volumes and behaviours, as ``pgmpy-brain volumes`` does. Low volumes count as damage.
+    """Analyse regional volumes and behaviours, as ``pgmpy-brain volumes`` does. Low values count as damage.
 
     Parameters
     ----------
     sources : path, pandas.DataFrame, list or dict
-        Tables of volumes, a FreeSurfer subjects directory, or images: tissue-density maps with an atlas, and each
-        subject's own label image without.
+        Tables of volumes, areas or thicknesses; a FreeSurfer or FastSurfer subjects directory; or images:
+        tissue-density maps with an atlas, and each subject's own label image without.
     behavior : path or pandas.DataFrame, optional
         One row a subject. By default the table of volumes holds the behaviours too.
     %(variables)s
@@ -76,11 +91,15 @@ def analyze_volumes(
     icv : str, optional
         The column of intracranial volume; by default one such as eTIV, TIV or ICV.
     icv_method : {"ratio", "residual", "none"}, default "ratio"
-        How to correct for it.
+        How to correct for it. A ratio divides volumes by it, and areas by its 2/3 power. Thicknesses are never scaled.
     sum_sides : bool, default True
-        Add each left region to its right one.
+        Add each left region to its right one. Two thicknesses are averaged.
     parcellation : str, default "aparc"
         Which of FreeSurfer's cortical stats files to read.
+    measures : {"volume", "thickness", "area"} or a list of them, optional
+        What to read for each cortical parcel from those files; by default its volume.
+    keep_outliers : bool, default False
+        Analyse the values that look like failures of segmentation. By default they count as missing.
     %(threshold)s
     controls : str, optional
         Learn the threshold from the subjects who meet this condition, such as ``"CDR==0"``.
@@ -113,16 +132,27 @@ def analyze_volumes(
         require_ants()
     threshold, atlas, labels = thresholds(threshold), one_or_all(atlas), one_or_all(labels)
     options = {"icv": icv, "icv_method": icv_method, "sum_sides": sum_sides, "controls": controls}
-    account = Account(sources=vars(design) | options | {"threshold": threshold})
+    choices = {"threshold": threshold, "measures": as_names(measures), "keep_outliers": keep_outliers}
+    account = Account(sources=vars(design) | options | choices)
     steps: dict[str, Any] = {"tissue": (tissue or "brain") if native else None, "parcellation": parcellation}
+    tables = as_tables(sources)
+    if stats := [Path(source) for source in tables if is_freesurfer(source)]:
+        steps |= {
+            "parcellation": common_parcellation(stats, parcellation),
+            "measures": as_names(measures) or ["volume"],
+        }
+        if steps["parcellation"] != parcellation:
+            account.notes.append(f"The cortex was read from the stats files of {steps['parcellation']}.")
+    elif as_names(measures):
+        raise InputError("--measure is for FreeSurfer's stats files. Choose among a table's columns with --regions.")
     with collected_warnings() as caught:
         parts = []
-        if tables := as_tables(sources):
+        if tables:
             if atlas is not None or labels is not None or native or in_order:
                 raise InputError(
                     "A table holds volumes already. --atlas, --labels, --native and --in-order are for images."
                 )
-            subjects, measures = from_tables(tables, behavior, design, parcellation, account)
+            subjects, read = from_tables(tables, behavior, design, steps, account)
         else:
             if native and atlas is None:
                 raise InputError(
@@ -135,37 +165,44 @@ def analyze_volumes(
                 raise InputError("Images hold no behaviours. Give a table of them with --behavior.")
             names = _names(images, atlas, steps["labels"]) + (["ICV"] if native else [])
             images, subjects = joined_images(images, design.read(behavior, account, names), in_order, account)
-            matching([*names, *pair_sides(names)], design.regions)  # A mistake shows before any image is read.
+            matching(
+                [*names, *anatomy.pair_columns(names)], design.regions
+            )  # A mistake shows before any image is read.
             for text in filter(None, [icv, controls]):
                 define(with_placeholders(subjects.table, names), text)
             subjects = eligible(subjects, design, names)
             images = {subject: images[subject] for subject in subjects.table.index}
             running = {"seed": parameters.get("seed", 0), "n_jobs": parameters.get("n_jobs")}
-            measures, scans = from_images(images, atlas, steps, account, template=template, cache=cache, **running)
+            read, scans = from_images(images, atlas, steps, account, template=template, cache=cache, **running)
             if scans is not None:
                 parts, subjects = [registration_part(scans, account)], subjects.without(scans.subjects_left_out)
-            subjects = subjects.with_measures(measures)
+            subjects = subjects.with_measures(read)
         account.add_files(volumes=tables, behavior=behavior, labels=labels, template=template)
 
         # The behaviours may be defined on either table, and the volumes' own column gives way to the other's.
         account.add_table(table := subjects.table)
         variables, used = chosen(subjects, design, account)
         adjusted = design.variables(table, [*design.functions, *design.covariates])[1]
-        account.sources["icv"] = icv = None if icv_method == "none" else _icv_column(table, icv, set(adjusted))
+        icv = None if icv_method == "none" else _icv_column(table, icv, set(adjusted))
         choosers = {column_of(text, table.columns) for text in (*design.where, *filter(None, [controls]))}
-        measures = measures.loc[variables.index].set_axis(variables.index).drop(columns=[*used, icv], errors="ignore")
-        steps["groups"] = _regions(measures, design, sum_sides, choosers, not tables, account)
+        read = read.loc[variables.index].set_axis(variables.index).drop(columns=spellings(read, [*used, icv]))
+        # In a density map, 0 is a measured absence of tissue.
+        steps["sizes"] = [] if atlas else sizes_among(read)
+        present = without_zeros(read, steps["sizes"])
+        steps["groups"] = groups = choose_regions(present, design.regions, sum_sides, choosers, bool(tables), account)
+        if not any(map(head_size_power, members(groups))):
+            icv = None
+        elif icv_method != "none" and icv is None and not any(map(anatomy.is_intracranial, adjusted)):
+            warn("No intracranial volume was found, so small heads look atrophic. Give --icv, or --icv-method none.")
+        account.sources["icv"] = icv
         if tables:
-            subjects.check_codes([icv, *used, *choosers, *(name for own in steps["groups"].values() for name in own)])
-        volumes = summed(measures, steps["groups"])
-        if icv is not None:
-            volumes = having(volumes, table.loc[volumes.index, icv].notna(), icv, account)
-        volumes = having(volumes, volumes.notna().any(axis=1), "any region", account)
-        account.add_table(volumes)
+            subjects.check_codes([icv, *used, *choosers, *members(groups)])
+        values = as_numbers(present, groups)
+        record_zeros(values.isna() & read[members(groups)].eq(0), account)
+        # A median or a fixed value cuts a failure like any other low value, so there it can do no harm.
+        set_aside = not keep_outliers and (threshold is None or bool(re.search("mean|sd", str(threshold).lower())))
+        measured, volumes = _regions(values, table.loc[values.index], icv, icv_method, set_aside, steps, account)
         table = table.loc[volumes.index]
-        steps["correction"], note = learn_correction(volumes, None if icv is None else table[icv], icv_method)
-        account.notes.append(note)
-        volumes = corrected(volumes, table, steps["correction"])
 
         states = RegionStates("median" if threshold is None else threshold, damage="low")
         if controls:
@@ -176,7 +213,7 @@ def analyze_volumes(
             variables=variables.loc[volumes.index],
             preparation=Preparation("volumes", design, steps, atlas),
             account=account,
-            parts=[*parts, Part(tables={"volumes": volumes})],
+            parts=[*parts, Part(tables={"volumes": measured})],
             atlas=merge_regions(atlas, steps["groups"]) if atlas else None,
             template=None if template is None else load_image(template),
         ).cut(states, threshold is not None)
@@ -184,7 +221,8 @@ def analyze_volumes(
     from pgmpy_brain.studies.analysis import analyse, check_parameters  # Slow, so not before a mistake is named.
 
     check_parameters(parameters)
-    return analyse(study, {"damage": "low"} | parameters)
+    totals = diffuse_totals(volumes, groups, read) if overall is None and threshold is None else {}
+    return analyse(study, {"damage": "low"} | ({"overall": totals} if totals else {}) | parameters)
 
 
 def _names(images: dict[Hashable, Source], atlas: Atlas | None, labels: dict[int, str] | None) -> list[str]:
@@ -200,48 +238,39 @@ def _icv_column(table: pd.DataFrame, given: str | None, adjusted: set[Hashable])
         check_known([given], table.columns)
         return given
     found = [name for name in table.columns if anatomy.is_intracranial(name) and table[name].notna().any()]
-    if not found:
-        warn("No intracranial volume was found, so small heads look atrophic. Give --icv, or --icv-method none.")
     return found[0] if found and not adjusted.intersection(found) else None
 
 
 def _regions(
-    measures: pd.DataFrame, design: Design, sum_sides: bool, choosers: set[Hashable], measured: bool, account: Account
-) -> dict[Hashable, list[Hashable]]:
-    """Choose the regions, and give the one or two columns that make up each."""
-    groups = pair_sides(measures.columns) if sum_sides else {name: [name] for name in measures.columns}
-    for pattern in design.regions:
-        if pattern in measures.columns and pattern not in groups:
-            raise InputError(f"{pattern!r} is summed with its other side. Leave out the side, or add --separate-sides.")
-    kept = {}
-    for name in matching(list(groups), design.regions) if design.regions else groups:
-        own, reason = measures[groups[name]], anatomy.why_not_atrophy(name)
-        if name in design.regions:
-            if reason:
-                warn(f"{name!r} is {reason}, yet was analysed as asked: its low values count as damage.")
-            kept[name] = groups[name]
-            continue
-        if own.isna().any(axis=1).mean() > 0.5:
-            reason = reason or "missing in most subjects"
-        elif choosers.intersection(groups[name]):
-            reason = reason or "used to choose subjects"
-        elif not measured:
-            known = design.regions or any(map(anatomy.is_structure, groups[name]))
-            reason = reason or _why_no_volume(own.iloc[:, 0]) or (None if known else UNRECOGNISED)
-        if reason:
-            account.columns_left_out.setdefault(reason, []).append(name)
-        else:
-            kept[name] = groups[name]
-    if not kept:
-        raise InputError(f"None of {listing(groups)} was recognised as a regional volume. Name them with --regions.")
-    if sum_sides:
-        warn_unpaired(kept)
-    if any(group[1:] for group in kept.values()):
-        account.notes.append("Left and right were summed.")
-    return kept
+    values: pd.DataFrame,
+    table: pd.DataFrame,
+    icv: str | None,
+    method: str,
+    set_aside: bool,
+    steps: dict[str, Any],
+    account: Account,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Join the sides and take out head size. Give the regions as measured, and as they are to be analysed."""
+    groups, size = steps["groups"], None if icv is None else head_sizes(table, icv)
+    if size is not None:
+        correct_for_icv(values[[]], size)  # for its refusals
+        record_failed_heads(size.isna() & table[icv].notna(), account)
+        if all(map(head_size_power, values.columns)):
+            values = having(values, size.notna(), icv, account)
+    values = having(values, join_sides(values, groups).notna().any(axis=1), "any region", account)
+    failed = failed_cells(values, None if size is None else size[values.index])
+    record_failures(failed, set_aside, account)
+    regions = join_sides(values.mask(failed) if set_aside else values, groups)
+    account.leave_out({FAILED: regions.index[(gone := regions.isna().all(axis=1))]})
+    regions, table = regions[~gone], table.loc[regions.index[~gone]]
+    account.add_table(regions)
 
-
-def _why_no_volume(column: pd.Series) -> str | None:
-    if 2 * pd.to_numeric(column, errors="coerce").count() <= column.count():
-        return "not numbers"
-    return "only two values" if column.nunique() == 2 < column.count() else why_not_a_variable(column)
+    if pairs := {
+        anatomy.read_header(first).measure == anatomy.THICKNESS for first, *others in groups.values() if others
+    }:
+        how = "summed, and thicknesses averaged" if len(pairs) > 1 else "averaged" if pairs.pop() else "summed"
+        account.notes.append(f"Left and right were {how}.")
+    steps["correction"], note = learn_correction(regions, groups, None if size is None else size[table.index], method)
+    account.notes.append(note)
+    measured = join_sides(values.loc[table.index], groups)
+    return corrected(measured, table, steps["correction"]), corrected(regions, table, steps["correction"])

@@ -19,7 +19,7 @@ from pgmpy_brain.imaging import regional_volumes
 from pgmpy_brain.imaging.images import as_image
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.studies import analysis, native, volume_files
-from pgmpy_brain.studies.volumes import UNRECOGNISED
+from pgmpy_brain.studies.volume_columns import UNRECOGNISED
 
 N = 60
 IDS = [f"sub-{number}" for number in range(1, N + 1)]
@@ -296,15 +296,6 @@ def test_a_4d_file_needs_in_order(cohort, planned, tmp_path, command, measured):
 def test_a_percentile_is_not_taken_for_a_load_in_silence(cohort, planned):
     study, _ = planned("lesions", *cohort.files, "--function", "score", "--threshold", "30%")
     assert "give 0.3" in study.warnings[0]
-
-
-def test_a_volume_of_zero_is_pointed_out(planned, tmp_path):
-    table = pd.DataFrame(np.random.default_rng(0).normal(3000, 200, (N, 3)), pd.Index(IDS, name="ID"))
-    table.columns = ["Left-Amygdala", "Right-Amygdala", "score"]
-    table.loc["sub-7", "Right-Amygdala"] = 0
-    table.to_csv(tmp_path / "volumes.csv")
-    study, _ = planned("volumes", tmp_path / "volumes.csv", "--function", "score", "--icv-method", "none")
-    assert "'Right-Amygdala' is exactly 0 in 'sub-7'" in study.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 
 from pgmpy_brain.exceptions import BrainWarning, InputError
-from pgmpy_brain.imaging import Atlas, anatomy, correct_for_icv, read_freesurfer, regional_volumes
+from pgmpy_brain.imaging import Atlas, correct_for_icv, read_freesurfer, regional_volumes
 from pgmpy_brain.imaging.images import as_image
 
 RNG = np.random.default_rng(0)
@@ -61,7 +61,8 @@ def test_a_subjects_directory(tmp_path):
     (tmp_path / "004/stats/lh.aparc.stats").write_text(
         "# hemi lh\n# ColHeaders StructName NumVert GrayVol\ninsula 9 7000\n"
     )
-    table = read_freesurfer(tmp_path)
+    with pytest.warns(BrainWarning, match="cortex of '010' is missing"):
+        table = read_freesurfer(tmp_path)
     assert list(table.index) == ["004", "010"]
     assert table.loc["004"].tolist() == [4280.5, 4231.5, 1500000.5, 7000]
     assert np.isnan(table.loc["010", "lh_insula_volume"])
@@ -88,22 +89,6 @@ def test_a_subjects_directory(tmp_path):
 def test_real_freesurfer_files(real_data, path, shape, subject, column, value):
     table = read_freesurfer(real_data / "formats" / path)
     assert (table.shape, table.loc[subject, column]) == (shape, value)
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["M/F", "Age", "eTIV", "ICV (ml)", "3rd-Ventricle", "Inf-Lat-Vent", "lhCortexVol", "MeanThickness_thickness"],
-)
-def test_names_that_are_no_regions(name):
-    assert anatomy.why_not_atrophy(name)
-
-
-@pytest.mark.parametrize(
-    "name", ["VentralDC", "Cerebral-Cortex", "lh_parsopercularis_volume", "Brain-Stem", "CC_Central"]
-)
-def test_names_that_are_regions(name):
-    assert anatomy.is_structure(name)
-    assert not anatomy.why_not_atrophy(name)
 
 
 def test_freesurfer_files_as_an_editor_saves_them(tmp_path):

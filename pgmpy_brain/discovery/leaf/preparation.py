@@ -1,9 +1,9 @@
 """From a user's table and settings to one function's checked problem."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from pgmpy_brain.data.columns import Names, as_names, check_variables, checked_c
 from pgmpy_brain.data.covariates import with_codes
 from pgmpy_brain.data.missing import without_gaps
 from pgmpy_brain.data.ordering import in_canonical_order, with_canonical_states
-from pgmpy_brain.data.overall import OverallDamage
+from pgmpy_brain.data.overall import OverallDamage, Totals
 from pgmpy_brain.data.variables import Columns, Declaration, Role, encode
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.parent_sets import MAX_CANDIDATES, check_max_indegree
@@ -60,7 +60,7 @@ class Study:
     functions: list[Hashable]
     regions: list[Hashable]
     covariates: list[Hashable]
-    overall: Hashable  # a column; None for the mean of the regions; False for nothing
+    overall: Hashable | Totals  # a column; None for the mean of the regions, which totals add to; False for nothing
     known: list[Hashable]  # all that a prior may name
 
     def has(self, function: Hashable) -> np.ndarray:
@@ -95,13 +95,17 @@ def with_categories(data: pd.DataFrame, covariates: Names) -> tuple[pd.DataFrame
 
 
 def as_study(
-    data: pd.DataFrame, functions: Sequence[Hashable], regions: Names | None, covariates: Names, overall: Hashable
+    data: pd.DataFrame,
+    functions: Sequence[Hashable],
+    regions: Names | None,
+    covariates: Names,
+    overall: Hashable | Totals,
 ) -> Study:
     """Check the columns, and that none has two roles. By default the regions are all the other columns."""
     data, adjusted = with_categories(data, covariates)
-    if overall is not None and overall is not False and overall in adjusted:
+    if _is_column(overall) and overall in adjusted:
         overall = False  # A covariate is in every set already.
-    others = [*adjusted, *([] if overall is None or overall is False else [overall]), *functions]
+    others = [*adjusted, *([overall] if _is_column(overall) else []), *functions]
     rest = [name for name in getattr(data, "columns", ()) if name not in others]
     names = rest if regions is None else as_names(regions)
     everything = pd.Index([*others, *([] if regions is None else names)])
@@ -114,7 +118,13 @@ def as_study(
     table = checked_columns(data, [*names, *others])
     if not names:
         raise InputError(f"There are no regions that {listing(functions)} could depend on. Add their columns.")
+    for shares in overall.values() if isinstance(overall, Mapping) else ():
+        check_known(shares, names, "region")
     return Study(table, list(functions), names, adjusted, overall, list(data.columns))
+
+
+def _is_column(overall: Hashable | Totals) -> TypeGuard[Hashable]:
+    return overall is not None and overall is not False and not isinstance(overall, Mapping)
 
 
 def prepare_leaf(study: Study, function: Hashable, settings: Settings, higher_is_better: bool | None = None) -> Leaf:
@@ -135,13 +145,14 @@ def prepare_leaf(study: Study, function: Hashable, settings: Settings, higher_is
         raise InputError(f"{function!r} is the same in all {columns.n_subjects} subjects. Check its column or cut-off.")
     family = choose_family(method, columns, [child], PSEUDO_COUNTS[settings.parameters])
     competes = family.refittable and not family.counted and study.overall is not False
-    if competes and study.overall is not None:
+    if competes and _is_column(study.overall):
         columns = _with_overall(columns, study.table.loc[used, [study.overall]])
     columns, order = in_canonical_order(columns)
     columns = without_gaps(columns)
     if not family.counted:
         columns = with_codes(columns, [columns.values[[child]], columns.values[:child][columns.n_states[:child] <= 2]])
-    damage = OverallDamage.of(columns) if competes else OverallDamage()
+    totals = study.overall if isinstance(study.overall, Mapping) else None
+    damage = OverallDamage.of(columns, totals) if competes else OverallDamage()
     knowledge = settings.expert_knowledge
     whole = GraphPrior(
         columns.names[: child + 1], [function], settings.prior, knowledge, settings.max_indegree, study.known

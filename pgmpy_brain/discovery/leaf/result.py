@@ -141,6 +141,8 @@ class BlanketPosterior:
             lines.append(f"  taken as categories: {listing(self.codes)}")
         if self.overall_probability is not None:
             lines.append(f"  overall damage ({self.overall}) matters: {self.overall_probability:.2f}")
+            if self.overall_probability >= 0.9:
+                lines[-1] += "; diffuse, with a focal part" if self.passed else "; the association is diffuse"
         if self.size_unknown and self.blanket:
             lines.append("  lesion size was not ruled out, unless it is a covariate: name its column with overall=")
         for regions, probability in self.groups.itertuples(index=False):

@@ -45,7 +45,10 @@ class NullModel:
     @classmethod
     def of(cls, leaf: Leaf) -> NullModel:
         """Give the model in which the held parents and overall damage are all that matters."""
-        return cls(leaf.family, leaf.columns, leaf.child, [*leaf.design.held, *leaf.overall[:1]])
+        # One smooth curve serves for every form of a column. Of several sums of regions, the closest fit stands.
+        forms = [[row] for row in leaf.overall] if leaf.damage.are_sums else [leaf.overall[:1]]
+        models = [cls(leaf.family, leaf.columns, leaf.child, [*leaf.design.held, *form]) for form in forms]
+        return min(models, key=lambda model: model.left @ model.left)
 
     def shuffled(self, shuffles: np.ndarray) -> np.ndarray:
         """Give a row of values for each shuffle."""
