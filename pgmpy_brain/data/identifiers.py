@@ -27,7 +27,11 @@ def counts_rows(column: pd.Series) -> bool:
 
 def holds_row_numbers(column: pd.Series) -> bool:
     """Say whether a column may be the row numbers that R and pandas write, in any order and with any gaps."""
-    return column.name == UNNAMED and column.astype(str).str.fullmatch(r"0|[1-9]\d*").all()
+    return column.name == UNNAMED and _is_plain_count(column)
+
+
+def _is_plain_count(column: pd.Series) -> bool:
+    return column.dropna().astype(str).str.fullmatch(r"0|[1-9]\d*").all()
 
 
 def named_id(table: pd.DataFrame) -> Hashable | None:
@@ -50,6 +54,16 @@ def unique_ids(table: pd.DataFrame) -> list[Hashable]:
         and column.nunique() == len(column)
         and not holds_row_numbers(column)
     ]
+
+
+def rival_ids(table: pd.DataFrame, ids: pd.Series | None) -> list[Hashable]:
+    """Give the columns that could be the real IDs, if there are none in use or those may be row numbers."""
+    if ids is None or counts_rows(ids):
+        return unique_ids(table)
+    if ids.name == "participant_id" or not _is_plain_count(ids):
+        return []
+    # Row numbers, and a database's record numbers, no longer count up once a table is sorted or has lost a row.
+    return [name for name in unique_ids(table) if _looks_like_id(table[name])]
 
 
 def unnamed_id(table: pd.DataFrame, variables: Collection[Hashable]) -> Hashable | None:
@@ -90,6 +104,14 @@ def note_on_repeats(table: pd.DataFrame, identified: bool, variables: Collection
                 "an independent subject. If some are visits of one person, pick one with --where."
             )
     return notes
+
+
+def note_on_sessions(ids: pd.Series) -> list[str]:
+    """Say so if BIDS IDs such as sub-1_ses-2 are several sessions of one person."""
+    people = ids.astype(str).str.extract(r"(sub-[A-Za-z0-9]+)_ses-", expand=False).dropna()
+    n_rows = people.duplicated(keep=False).sum()
+    found = f"{n_rows} rows are sessions of people who have several, by their {ids.name!r}."
+    return [f"{found} Each row was taken as an independent subject. Pick one session with --where."] if n_rows else []
 
 
 def _candidates(table: pd.DataFrame) -> Iterator[tuple[int, Hashable, pd.Series]]:

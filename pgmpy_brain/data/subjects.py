@@ -33,7 +33,7 @@ class Subjects:
     not_missing: Codes
     n_error_cells: int
     notes: list[str]  # these name no subject
-    other_ids: list[Hashable]  # columns that may be the real IDs, where those in use only count the rows
+    other_ids: list[Hashable]  # columns that may be the real IDs, where those in use may only count the rows
     unmatched: Mapping[str, list[Hashable]]  # the names of files that have no row
 
     @cached_property
@@ -104,7 +104,7 @@ class Subjects:
         return replace(self, reasons=self.reasons.mask(self.reasons.isna() & pd.Series(list(is_out)), reason))
 
     def _check_other_ids(self, named: Mapping[Hashable, object]) -> None:
-        """Refuse to join by numbers that count the rows, where another column fits the names as well."""
+        """Refuse to join by numbers that may count the rows, where another column fits the names as well."""
 
         def rows_by_name(ids: pd.Index) -> dict[Hashable, int]:
             try:
@@ -119,7 +119,7 @@ class Subjects:
             by_other = rows_by_name(pd.Index(self.table[name]))
             if by_other != by_number and 2 * len(by_other) > len(by_number):
                 raise InputError(
-                    f"{self.rows.index.name!r} only counts the rows, and {name!r} fits the names of the files too. "
+                    f"{self.rows.index.name!r} may only count the rows, and {name!r} fits the files' names too. "
                     "Name the column of subject IDs with --id."
                 )
 
@@ -166,7 +166,7 @@ def choose_subjects(
     Subjects
     """
     conditions = [where] if isinstance(where, str) else list(where)
-    if isinstance(source, pd.DataFrame):
+    if not isinstance(source, str | PathLike):
         if sheet is not None:
             raise InputError("A DataFrame has no sheets. Leave out sheet.")
         table, id_name = _from_frame(source, id_column)
@@ -233,15 +233,15 @@ def _choose(
 
     if id_name is None:
         id_name = identifiers.unnamed_id(chosen, used)
-    is_counted = id_name is None or (id_column is None and identifiers.counts_rows(as_written[id_name]))
     others = chosen.drop(columns=[] if id_name is None else [id_name])
-    other_ids = [name for name in identifiers.unique_ids(others) if name not in used] if is_counted else []
-    other_ids = [name for name in other_ids if not identifiers.counts_rows(table[name])]
+    rivals = [] if id_column is not None else identifiers.rival_ids(others, as_written.get(id_name))
+    other_ids = [name for name in rivals if name not in used and not identifiers.counts_rows(table[name])]
     ids = table.index
     if id_name is not None:
         ids = pd.Index(as_written[id_name].mask(error_cells(as_written[id_name])))
         ids = ids.rename("ID") if id_name == UNNAMED and "ID" not in table else ids
-        identifiers.check_ids(ids.to_series(table.index)[reasons.isna().to_numpy()])
+        identifiers.check_ids(chosen_ids := ids.to_series(table.index)[reasons.isna().to_numpy()])
+        notes += identifiers.note_on_sessions(chosen_ids)
     notes += identifiers.note_on_repeats(others, id_name is not None or bool(other_ids), used)
 
     has_row_numbers = UNNAMED in table and identifiers.holds_row_numbers(as_written[UNNAMED])

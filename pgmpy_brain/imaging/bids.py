@@ -37,8 +37,8 @@ def one_space(spaces: Iterable[str]) -> str | None:
 
 def check_spaces(sources: Iterable[object], atlas_space: str | None = None) -> None:
     """Refuse files that declare several spaces or, given an atlas's (empty if unknown), one that is not the atlas's."""
-    files = defaultdict(list)
-    for name in _file_names(sources):
+    files, all_names = defaultdict(list), _file_names(sources)
+    for name in all_names:
         if space := space_of(name):
             files[space].append(name)
     found = "; ".join(f"{space} in {listing(names, 2)}" for space, names in files.items())
@@ -52,10 +52,10 @@ def check_spaces(sources: Iterable[object], atlas_space: str | None = None) -> N
             f"The atlas's name declares the space {atlas_space}, but the images' declare {found}. "
             "Give an atlas and images of one template."
         )
-    subjects = {_entity("sub", name) for name in files.get(shared, [])}
+    subjects = {_entity("sub", name) for name in all_names}
     if atlas_space is not None and shared.lower() in _NATIVE and len(subjects) > 1:
         raise InputError(
-            f"The images are each in their subject's own space ({found}), where no one atlas fits. "
+            f"Images are in their subject's own space ({found}), where no one atlas fits. "
             "Give their versions in the atlas's template, or register them."
         )
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pgmpy_brain.data.subjects import Subjects
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging.atlas import Atlas
+from pgmpy_brain.imaging.bids import check_sessions
 from pgmpy_brain.imaging.cohorts import Images, cohort
 from pgmpy_brain.imaging.images import Frame, Source, describe
 from pgmpy_brain.results.account import Account
@@ -53,6 +54,8 @@ def joined_images(
     joined, subjects = subjects.join(images, in_order=in_order)
     account.add_inputs(joined.values())
     if in_order:
+        if subjects.table.index.name == "row":  # No ID says that these rows are meant as separate scans.
+            check_sessions(joined.values())
         account.notes.append("Images were taken in the order of the table's rows.")
         first, last = (list(images.values())[end] for end in (0, -1))
         if not isinstance(first, Frame):

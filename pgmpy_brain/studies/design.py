@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from pgmpy_brain.data.columns import Names, as_names, check_spelling, check_variables, is_number
+from pgmpy_brain.data.columns import Names, as_names, check_spelling, check_variables, is_number, mostly_numbers
 from pgmpy_brain.data.conditions import column_of, define
 from pgmpy_brain.data.files import read_file
 from pgmpy_brain.data.subjects import Subjects, choose_subjects
@@ -138,6 +138,8 @@ def chosen(subjects: Subjects, design: Design, account: Account) -> tuple[pd.Dat
     """Give the functions, covariates and overall damage of the subjects to analyse, and their source columns."""
     for text in design.where:
         hide_subjects(subjects.rows, text, account)
+    for spec in (*design.functions, *design.others):
+        _hide_in_definition(subjects.rows, spec, account)
     account.leave_out(subjects.left_out)
     account.notes += subjects.notes
     for spec in design.others:
@@ -192,6 +194,20 @@ def hide_subjects(table: pd.DataFrame, condition: str, account: Account) -> None
     singles_out = column is not None and (not is_number(column) or bool(re.search("[=!]=", condition)))
     if column is None or (singles_out and column.nunique() > min(_MOST_GROUPS, len(column) / 2)):
         account.reworded[condition] = f"a condition on {name}"
+
+
+def _hide_in_definition(table: pd.DataFrame, spec: Any, account: Account) -> None:
+    """Do the same for a variable such as ``outlier=ID==P07``. Without a name, it would be called by that ID."""
+    source = column_of(spec, table.columns)
+    if spec in table.columns or not re.search("[<>]|[=!]=", str(spec)):
+        return
+    is_text = source in table.columns and not is_number(table[source]) and not mostly_numbers(table[source])
+    if source != table.index.name and not (is_text and table[source].nunique() > _MOST_GROUPS):
+        return
+    name = _variable(table, spec)[0].name
+    if name == spec:
+        raise InputError(f"{spec!r} would put a subject's ID in the report. Give it a name, as in 'Flagged={spec}'.")
+    account.reworded[spec] = f"{name}=a condition on {source}"
 
 
 def eligible(subjects: Subjects, design: Design, measured: Collection[Hashable]) -> Subjects:

@@ -35,7 +35,7 @@ def test_row_numbers_are_never_the_ids(tmp_path, header, id_name, start):
     table.to_csv(tmp_path / "study.csv", index_label=header)
     subjects = choose_subjects(tmp_path / "study.csv")
     if id_name == "code" and header in ("id", "record_id"):
-        with pytest.raises(InputError, match="only counts the rows, and 'code'"):
+        with pytest.raises(InputError, match="only count the rows, and 'code'"):
             subjects.join(FILES)
         subjects = choose_subjects(tmp_path / "study.csv", id_column="code")
     assert subjects.join(FILES)[0] == dict(zip(IDS, NUMBERS, strict=True))
@@ -46,6 +46,33 @@ def test_row_numbers_beside_bare_numbers_join_nothing_until_the_ids_are_named(tm
     with pytest.raises(InputError, match="--id"):
         choose_subjects(tmp_path / "study.csv").join(FILES)
     assert [*choose_subjects(tmp_path / "study.csv", id_column="pt").join(FILES)[0].values()] == [*NUMBERS[5:]]
+
+
+@pytest.mark.parametrize("header", ["id", "record_id"])
+@pytest.mark.parametrize("real", [{"code": IDS}, {"patient": NUMBERS}])
+@pytest.mark.parametrize("change", [lambda table: table.sort_values("score"), lambda table: table.drop([3, 9])])
+def test_row_numbers_join_nothing_after_sorting_or_with_gaps(choose, header, real, change):
+    table = change(pd.DataFrame({header: range(1, N + 1), **real, "score": TABLE["score"]}))
+    with pytest.raises(InputError, match=f"'{header}' may only count the rows.*--id"):
+        choose(table).join(FILES)
+    assert [*choose(table, id_column=next(iter(real))).join(FILES)[0].values()] == [*NUMBERS[table.index]]
+
+
+@pytest.mark.parametrize("name", ["id", "subject", "participant_id"])
+def test_numbers_are_the_ids_beside_columns_that_only_look_like_some(choose, name):
+    others = {"test_order": NUMBERS[::-1], "scan": [f"s{9000 + k}" for k in NUMBERS], "family_id": NUMBERS // 2}
+    assert [*choose(pd.DataFrame({name: NUMBERS, **others})).join(FILES)[0].values()] == [*NUMBERS]
+
+
+def test_sessions_in_the_ids_are_named_until_one_is_picked(choose):
+    table = visits(TABLE, slice(5)).assign(participant_id=lambda rows: rows.participant_id + "_ses-" + rows.visit)
+    assert choose(table).notes[0].startswith("10 rows are sessions")
+    assert not choose(table, where="visit==acute").notes
+
+
+def test_what_is_no_table_is_refused():
+    with pytest.raises(InputError, match=r"Expected a pandas DataFrame.*not Series"):
+        choose_subjects(TABLE["score"])
 
 
 def test_ids_may_count_from_one(choose):

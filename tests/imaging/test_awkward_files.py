@@ -189,6 +189,7 @@ def named_masks(folder, *names):
     [
         (["sub-1_space-T1w", "sub-2_space-MNI152NLin6Asym"], "different spaces: T1w in 'sub-1.*sub-2"),
         (["sub-1_space-T1w", "sub-2_space-T1w"], "own space.*sub-1"),
+        (["sub-1_space-T1w", "sub-2"], "own space.*sub-1"),
         (["sub-1_ses-a", "sub-1_ses-b", "sub-2_ses-a"], "several sessions: 'sub-1_ses-a.*sub-1_ses-b"),
     ],
 )

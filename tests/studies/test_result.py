@@ -14,8 +14,10 @@ from pandas.testing import assert_frame_equal
 import pgmpy_brain as pb
 from pgmpy_brain.cli import main
 from pgmpy_brain.imaging.images import as_image
+from pgmpy_brain.results.account import Account
 from pgmpy_brain.simulate.maps import activation_maps
 from pgmpy_brain.studies import checks, lesions
+from pgmpy_brain.studies.design import Design, chosen
 
 pytestmark = pytest.mark.filterwarnings("ignore::pgmpy_brain.exceptions.BrainWarning")
 N = 50
@@ -92,6 +94,24 @@ def test_what_is_passed_on_has_no_id_and_no_path(home, saved):
     subjects = pd.read_csv(saved / "private_subjects.tsv", sep="\t").groupby("status")["subject"].agg(list)
     assert subjects["does not meet hiv==negative"] == IDS[:3] and len(subjects["analysed"]) == N - 5
     assert "Zq20_lesion" in (saved / "private_warnings.tsv").read_text()
+
+
+@pytest.mark.parametrize("rule", ["participant_id==Zq7", "surname!=Zq8son"])
+def test_a_variable_that_singles_out_a_subject_keeps_the_id_private(home, rule):
+    account, design = Account(), Design(["naming", "age==60"], [f"Flagged={rule}"])
+    account.sources = vars(design).copy()
+    subjects = design.read(home / "scores.csv", account)
+    assert chosen(subjects, design, account)[0]["Flagged"].value_counts().min() == 1
+    assert "Zq" not in str(account.shareable()) and "age==60" in str(account.shareable())
+    with pytest.raises(pb.InputError, match="Give it a name"):
+        chosen(subjects, Design(["naming"], [rule]), account)
+
+
+def test_sessions_taken_in_order_are_refused(tmp_path):
+    for name in ("sub-1_ses-a", "sub-1_ses-b", "sub-2_ses-a"):
+        as_image(LABELS == 1, AFFINE).to_filename(tmp_path / f"{name}.nii")
+    with pytest.raises(pb.InputError, match="sub-1 has several sessions"):
+        pb.analyze_lesions(tmp_path, pd.DataFrame({"naming": [3.5, 4, 9]}), "naming", in_order=True)
 
 
 @pytest.mark.parametrize("load", [pb.load, pb.BrainBehaviorModel.load])
