@@ -50,12 +50,12 @@ def read_freesurfer(
     ...     read_freesurfer(path)["Left-Amygdala"].to_dict()
     {'004': 1577.7}
     """
-    path, measures = Path(source), list(map(str, as_names(measures)))
-    check_known(measures, MEASURES, "measure")
+    path, kinds = Path(source), list(map(str, as_names(measures)))
+    check_known(kinds, MEASURES, "measure")
     if path.is_dir():
-        return _read_folders(path, common_parcellation([path], parcellation), measures)
+        return _read_folders(path, common_parcellation([path], parcellation), kinds)
     if is_stats_file(path):
-        subject, values = _read_stats(path, measures)
+        subject, values = _read_stats(path, kinds)
         return pd.DataFrame([values], pd.Index([subject], name="subject"))
     table = read_table(path)
     if table.index.name == "row":
