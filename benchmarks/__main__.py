@@ -18,6 +18,7 @@ MODULES = (
     "sampler",
     "best_graphs",
     "sizes",
+    "growth",
     "resampling",
     "report",
     "imaging",

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import networkx as nx
 from pgmpy.factors.continuous import LinearGaussianCPD
@@ -16,6 +17,13 @@ class _VerbatimWriter(XMLBIFWriter):
     # pgmpy's writer turns spaces and accents in state names into underscores, though its reader takes any text.
     def _make_valid_state_name(self, state_name: Any) -> str:
         return str(state_name)
+
+    def get_values(self) -> dict[str, ElementTree.Element]:
+        # pgmpy appends the probabilities one by one, in time that grows with the square of their number.
+        tables = {cpd.variable: ElementTree.SubElement(self.definition[cpd.variable], "TABLE") for cpd in self.model.cpds}
+        for cpd in self.model.cpds:
+            tables[cpd.variable].text = " ".join(map(repr, cpd.get_values().ravel("F").tolist()))
+        return tables
 
 
 def write_network(network: DiscreteBayesianNetwork | LinearGaussianBayesianNetwork, folder: Path) -> None:
