@@ -11,11 +11,16 @@ nb_execution_mode = "off"  # The tests run the tutorials, which are kept with th
 napoleon_google_docstring, napoleon_use_ivar = False, True
 autodoc_typehints, autodoc_member_order = "none", "bysource"
 autodoc_default_options = {"members": True, "imported-members": True, "inherited-members": True}
+_INTERNAL = {"leaf", "nodes", "study", "drawn", "check_parameters"}  # methods that only the package itself calls
 
 
 def _is_foreign(app: object, what: str, name: str, member: object, skip: bool, options: object) -> bool:
     """Leave out what a class inherits from scikit-learn or pgmpy."""
-    return skip or not str(getattr(getattr(member, "fget", member), "__module__", "")).startswith("pgmpy_brain")
+    return (
+        skip
+        or name in _INTERNAL
+        or not str(getattr(getattr(member, "fget", member), "__module__", "")).startswith("pgmpy_brain")
+    )
 
 
 def setup(app: object) -> None:

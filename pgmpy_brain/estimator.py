@@ -84,9 +84,25 @@ class BlanketEstimator(BaseEstimator):
         )
 
     def fit(self, table: pd.DataFrame, y: Any = None) -> Self:
-        """Fit to a table with one row a subject, whose columns include the functions.
+        """Find each function's blanket, and the graph of the regions.
 
-        A single function may be given as ``y`` instead. The model then predicts arrays, as scikit-learn expects.
+        Parameters
+        ----------
+        table : pandas.DataFrame
+            One row a subject, with a column for each region, covariate and function.
+        y : array-like, optional
+            A single function, in place of its column. The model then predicts arrays, as scikit-learn expects.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> from pgmpy_brain import BrainBehaviorModel, simulate
+        >>> model = BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("a").table)
+        >>> model.markov_blankets_
+        {'Fa': {'R1'}, 'Fb': {'R2'}}
         """
         settings, functions = self._settings(), as_names(self.functions)
         self._gives_arrays = y is not None and len(functions) < 2
@@ -163,6 +179,13 @@ class BlanketEstimator(BaseEstimator):
         -------
         pgmpy.factors.discrete.DiscreteFactor
             Their joint distribution. A query that would need more than 1 GB is refused before it starts.
+
+        Examples
+        --------
+        >>> from pgmpy_brain import BrainBehaviorModel, simulate
+        >>> model = BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("a").table)
+        >>> bool(model.query("Fa", {"R1": 1}).get_value(Fa=1) > 0.5)
+        True
         """
         network, names, evidence = self.network_, as_names(variables), evidence or {}
         given = (name in self.posteriors_ and evidence.keys() >= set(network.pred[name]) for name in names)
@@ -184,7 +207,7 @@ class BlanketEstimator(BaseEstimator):
             of the fitted table, such as a percentage for a fraction, is refused.
         intervals : bool, default False
             Add the columns ``NAME_low`` and ``NAME_high``, which hold 95% of such subjects. A yes/no function gets
-            ``NAME_probability``, of its second state, and the interval is for that.
+            ``NAME_probability``, of the state in ``NAME_probability_of``, and the interval is for that.
 
         Returns
         -------
@@ -196,7 +219,7 @@ class BlanketEstimator(BaseEstimator):
         >>> from pgmpy_brain import BrainBehaviorModel, simulate
         >>> model = BrainBehaviorModel("Fa", ["R1", "R2"]).fit(simulate.study("a").table)
         >>> list(model.predict(pd.DataFrame({"R1": [1]}), intervals=True))
-        ['Fa', 'Fa_probability', 'Fa_low', 'Fa_high']
+        ['Fa', 'Fa_probability', 'Fa_probability_of', 'Fa_low', 'Fa_high']
         """
         check_is_fitted(self)
         parts = (
@@ -207,7 +230,25 @@ class BlanketEstimator(BaseEstimator):
         return columns.iloc[:, 0].to_numpy() if self._gives_arrays and not intervals else columns
 
     def predict_proba(self, table: pd.DataFrame) -> Any:
-        """Give new subjects' probabilities, in a column for each (function, state) of the discrete functions."""
+        """Give new subjects' probabilities of each state of the discrete functions.
+
+        Parameters
+        ----------
+        table : pandas.DataFrame
+            One row a subject, with at least the blankets, the covariates and any probable overall damage.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each function and state.
+
+        Examples
+        --------
+        >>> from pgmpy_brain import BrainBehaviorModel, simulate
+        >>> model = BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("a").table)
+        >>> list(model.predict_proba(pd.DataFrame({"R1": [1], "R2": [0]})))
+        [('Fa', 0), ('Fa', 1), ('Fb', 0), ('Fb', 1)]
+        """
         check_is_fitted(self)
         probabilities = {
             name: pd.DataFrame(self._predicted(name, table).probabilities, table.index, list(found.states))
@@ -222,7 +263,23 @@ class BlanketEstimator(BaseEstimator):
     def score(self, table: pd.DataFrame, y: Any = None) -> float:
         """Give the accuracy of a discrete function or the R² of a continuous one; with several, their mean.
 
-        The true values are ``y``, or else the table's own columns. Subjects who lack one, or a prediction, are skipped.
+        Parameters
+        ----------
+        table : pandas.DataFrame
+            One row a subject. Those who lack a true value or a prediction are skipped.
+        y : array-like, optional
+            The true values; by default the table's own columns.
+
+        Returns
+        -------
+        float
+
+        Examples
+        --------
+        >>> from pgmpy_brain import BrainBehaviorModel, simulate
+        >>> model = BrainBehaviorModel(["Fa", "Fb"]).fit(simulate.study("a").table)
+        >>> model.score(simulate.study("a", seed=1).table) > 0.7
+        True
         """
         from sklearn.metrics import r2_score  # Slow to import.
 

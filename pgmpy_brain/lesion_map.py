@@ -229,7 +229,7 @@ class LesionMap(TransformerMixin, BaseEstimator):
             Those that the map was fitted with. A patient who lacks one gets no prediction.
         intervals : bool, default False
             Add ``NAME_low`` and ``NAME_high``, which hold 95% of such patients. A yes/no function gets
-            ``NAME_probability``, of its second state, and the interval is for that.
+            ``NAME_probability``, of the state in ``NAME_probability_of``, and the interval is for that.
 
         Returns
         -------

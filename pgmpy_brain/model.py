@@ -128,6 +128,11 @@ class BrainBehaviorModel(BlanketEstimator):
 
         model.json holds the analysed table with its subject IDs: share it only where you may share the data. A model
         that was loaded writes its whole folder again, with the checks and maps.
+
+        Parameters
+        ----------
+        out : path
+            The folder. The last results in it are replaced, and no other file.
         """
         check_is_fitted(self)
         if self._loaded_files:
@@ -138,6 +143,11 @@ class BrainBehaviorModel(BlanketEstimator):
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
         """Restore a model from `save`'s folder, or a command's ``--out``. Nothing is refitted, and no code is run.
+
+        Parameters
+        ----------
+        folder : path
+            The folder of saved results.
 
         Examples
         --------

@@ -7,7 +7,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 
 from pgmpy_brain import BrainBehaviorModel, InputError
-from pgmpy_brain.exceptions import ParentCapWarning
+from pgmpy_brain.exceptions import BrainWarning, ParentCapWarning
 from tests.oracles import lesion_like_loads
 
 _rng = np.random.default_rng(0)
@@ -80,3 +80,17 @@ def test_many_small_effects_are_predicted_though_no_blanket_holds_them():
     assert r2_score(y[400:], found.y) > RidgeCV().fit(x[:400], y[:400]).score(x[400:], y[400:]) - 0.08
     assert 0.92 <= y[400:].between(found.y_low, found.y_high).mean() <= 0.98
     assert model.set_params(rule="best").score(x[400:], y[400:]) < 0.1
+
+
+def test_a_volume_in_another_unit_or_a_code_is_refused_and_a_new_site_is_named():
+    table = LOADS.assign(volume=LOADS.sum(axis=1) * 9000, site=np.arange(2300) % 5)
+    model = BrainBehaviorModel("F", covariates="C(site)", overall="volume", region_graph=False)
+    new = table[300:320]
+    model.fit(table[:300].assign(F=LATENT)).predict(table[300:])
+    for wrong in (new.volume / 1000, -999):
+        with pytest.raises(InputError, match=r"'volume' is"):
+            model.predict(new.assign(volume=wrong))
+    with pytest.warns(BrainWarning, match="never '99'"):
+        model.predict(new.assign(site=99))
+    with pytest.raises(InputError, match="far outside"):
+        model.query_interval("F", {"R2": 50})

@@ -79,7 +79,8 @@ def bayes_factor(
         the model's score: logistic if it is yes/no, and ranks for numbers and ordered categories. K2 and BDeu take
         every value as a state.
     covariates : list, optional
-        Parents, in every hypothesis, of each variable that has a parent in any.
+        Parents, in every hypothesis, of each variable that has a parent in any. Under K2 each of their values splits
+        the table, so beside one such as years of education, name the score "logistic" or "ranks".
 
     Returns
     -------

@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from pgmpy_brain.data.least_squares import LeastSquares
 from pgmpy_brain.data.ordering import by_first_appearance
 from pgmpy_brain.data.variables import Columns
 from pgmpy_brain.discovery.leaf.mixture import components
-from pgmpy_brain.discovery.leaf.prediction import drawn_sets
+from pgmpy_brain.discovery.leaf.prediction import drawn_sets, measured
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.families.design import Design
@@ -34,6 +35,8 @@ class SampledRegressions:
         if others or function not in model.posteriors_ or not known.keys().isdisjoint(model.posteriors_):
             raise InputError("With continuous variables, ask about one function, given regions and covariates alone.")
         leaf, self._seed, self._known = model.leaf(function), model.seed, known
+        for name in known.keys() & {own.name for own in leaf.columns.variables if not own.states}:
+            measured(pd.DataFrame({name: [known[name]]}, ["the evidence"]), leaf.columns, leaf.columns.position[name])
         parts = components(leaf, drawn_sets(leaf, model.posteriors_[function]))
         weights = np.array([part.weight for part in parts])
         picked = np.random.default_rng(model.seed).choice(len(parts), n_draws, p=weights / weights.sum())

@@ -46,17 +46,23 @@ class Numbers(Family):
     def effect(self, design: Design, child: int, regions: Sequence[int]) -> Effect:
         if design.columns.n_states[child] == 2:
             return YesNo().effect(design, child, regions)
-        y = design.columns.measurements(design.columns.names[child])
+        y = self.for_effects(design.columns.measurements(design.columns.names[child]))
         fit = LeastSquares(design.adjusted[design.index(regions)])
         adjusted, freedom = design.covariates.residuals(y), len(y) - len(design.basis) - fit.rank
         influence = fit.whitening[:, -1] @ fit.directions / design.columns.values[regions[-1]].std()
         residuals, leverage = fit.residuals(adjusted), fit.leverage + (design.basis**2).sum(axis=0) / len(y)
         # HC3 errors, because a skewed score's variance is far from constant.
         robust = np.linalg.norm(influence * residuals / np.maximum(1 - leverage, 1e-9))
+        usual = np.linalg.norm(influence) * np.linalg.norm(residuals) / math.sqrt(max(freedom, 1))
+        if design.columns.variables[regions[-1]].thin:  # The residuals of so few subjects say little of their variance.
+            robust = max(robust, usual)
         # In an exact fit the residuals are rounding, which must not pass for precision.
         margin = stdtrit(freedom, 1 - TAIL) * max(robust, 1e-9 * y.std() * np.abs(influence).sum())
-        usual = np.linalg.norm(influence) * np.linalg.norm(residuals) / math.sqrt(max(freedom, 1))
         return Effect(influence @ adjusted, margin, float(usual))
+
+    def for_effects(self, values: np.ndarray) -> np.ndarray:
+        """Give the form of a child's values that its effects are estimated from."""
+        return values
 
 
 def log_bayes_factor(r_squared: np.ndarray, n_regressors: Any, design: Design) -> np.ndarray:

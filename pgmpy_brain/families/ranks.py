@@ -24,6 +24,7 @@ from pgmpy_brain.families.numbers import Numbers
 
 _COVARIATE_PRECISION = 0.01  # Nearly flat, yet a site in which everyone is at the ceiling has a finite coefficient.
 _FITTING_NANOSECONDS, _FEWEST_FITS = 3e7, 24
+_GROSS = 2  # times the range of the middle 95% of the scores, beyond either end of it
 _N_BINS = 48  # Predictions weigh at most this many ranges of the score.
 
 
@@ -49,6 +50,11 @@ class Ranks(Numbers):
 
     def tested_values(self, values: np.ndarray) -> np.ndarray:
         return normal_scores(values)
+
+    def for_effects(self, values: np.ndarray) -> np.ndarray:
+        # One gross outlier, which leaves the ranks as they are, could otherwise turn an effect round.
+        low, high = np.quantile(values, [TAIL, 1 - TAIL], method="closest_observation")
+        return values.clip(low - _GROSS * (high - low), high + _GROSS * (high - low)) if high > low else values
 
 
 class _Terms(NamedTuple):

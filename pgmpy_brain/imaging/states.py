@@ -70,7 +70,15 @@ class RegionStates(TransformerMixin, BaseEstimator):
         self.min_subjects = min_subjects
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
-        """Learn the thresholds from a table of subjects x regions. ``y`` is ignored."""
+        """Learn the thresholds.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame
+            One row a subject, with a column for each region.
+        y : None
+            Ignored.
+        """
         check_known([self.damage], DEFAULT_STATES, "kind of damage")
         table, rules = _measurements(X), parse_thresholds(self.threshold)
         spared, damaged = DEFAULT_STATES[self.damage]
@@ -108,11 +116,23 @@ class RegionStates(TransformerMixin, BaseEstimator):
         return np.where(np.isnan(values) | self.thresholds_.isna().any(axis=1).to_numpy(), -1, codes)
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Give the testable regions' states, as categories ordered from spared to damaged. Missing stays missing."""
+        """Give the testable regions' states, as categories ordered from spared to damaged. Missing stays missing.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame
+            One row a subject, with a column for each region.
+        """
         return self.all_states(X).drop(columns=self.untestable_)
 
     def all_states(self, X: pd.DataFrame) -> pd.DataFrame:
-        """Give the states of every region, testable or not."""
+        """Give the states of every region, testable or not.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame
+            One row a subject, with a column for each region.
+        """
         check_is_fitted(self)
         table = pd.DataFrame(X)
         check_known(self.feature_names_in_, table.columns, "region")

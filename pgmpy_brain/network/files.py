@@ -20,7 +20,9 @@ class _VerbatimWriter(XMLBIFWriter):
 
     def get_values(self) -> dict[str, ElementTree.Element]:
         # pgmpy appends the probabilities one by one, in time that grows with the square of their number.
-        tables = {cpd.variable: ElementTree.SubElement(self.definition[cpd.variable], "TABLE") for cpd in self.model.cpds}
+        tables = {
+            cpd.variable: ElementTree.SubElement(self.definition[cpd.variable], "TABLE") for cpd in self.model.cpds
+        }
         for cpd in self.model.cpds:
             tables[cpd.variable].text = " ".join(map(repr, cpd.get_values().ravel("F").tolist()))
         return tables

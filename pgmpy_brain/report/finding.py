@@ -129,6 +129,8 @@ def _size(model: BlanketEstimator, found: BlanketPosterior) -> str:
     rises = row["effect"] > 0
     size = intervals(effects[EFFECT] if rises else -effects[["effect", "effect_high", "effect_low"]])[0]
     size = size.replace(" (", f"{' grades' if states and not _are_numbers(states) else ''} (95% interval ")
+    if row["effect_low"] < 0 < row["effect_high"]:
+        return f"{change}, {found.function} changes by {intervals(effects[EFFECT])[0].replace('(', '(95% interval ')}."
     return f"{change}, {found.function} is {directions(found)[int(rises)]} by {size}{others}."
 
 
@@ -147,7 +149,7 @@ def _certainty(found: BlanketPosterior) -> str:
         return f"{test}."
     if found.overall_probability >= 0.5:
         return f"{test}; overall damage ({found.overall}) matters too, and the regions add to it."
-    return f"{test}, and overall damage ({found.overall}) does not explain the finding."
+    return f"{test}, and the regions explain more than overall damage ({found.overall}) does."
 
 
 def _thin(found: BlanketPosterior) -> str:
@@ -179,8 +181,8 @@ def qualifications(found: BlanketPosterior) -> list[str]:
         ]
     sentences += [f"{joined(tied)} cannot be told apart." for tied in found.tied if not found.blanket.isdisjoint(tied)]
     if found.overall_probability is not None:
-        chance = probability(found.overall_probability)
-        sentences.append(f"Overall damage ({found.overall}) matters with probability {chance}.")
+        chance, beyond = probability(found.overall_probability), " beyond the covariates" * bool(found.covariates)
+        sentences.append(f"Overall damage ({found.overall}) matters{beyond} with probability {chance}.")
     if assumed := _members(found, ASSUMED):
         sentences.append(f"Prior knowledge, and not the data, put in {joined(assumed)}.")
     if better := [region for region in chosen if effects.at[region, "better_with_damage"]]:

@@ -103,10 +103,15 @@ def study(name: str, n_subjects: int = 100, n_regions: int = 48, seed: int = 0) 
 
     Parameters
     ----------
-    name, n_regions, seed
-        As for `network`. Each seed is a new study.
+    name : {"a", "b", "c", "d", "e", "null"}
+        "a" is a double dissociation, "b" adds a chain of regions, and in "c" the functions share a region. The others
+        are small worlds in which each function has 2, 3 or no parents.
     n_subjects : int, default 100
         The number of rows.
+    n_regions : int, default 48
+        The size of a small world.
+    seed : int, default 0
+        Picks the small world, the functions' parents and the subjects.
 
     Returns
     -------

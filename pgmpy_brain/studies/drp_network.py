@@ -74,7 +74,13 @@ class DRPNetwork:
     confirmation: list[Hashable]
 
     def inclusion_image(self, function: Hashable) -> nib.Nifti1Image:
-        """Paint each candidate with its probability of being in a function's blanket, or NaN if it was untestable."""
+        """Paint each candidate with its probability of being in a function's blanket, or NaN if it was untestable.
+
+        Parameters
+        ----------
+        function : hashable
+            The function's name.
+        """
         check_known([function], self.markov_blankets, "function")
         inclusion = pd.Series(dtype=float) if self.model is None else self.model.inclusion_[function]
         return self.atlas.paint(inclusion.reindex(self.regions.index))

@@ -118,7 +118,7 @@ class Result(Findings):
         -------
         pandas.DataFrame
             One row a subject. A function ``f`` has the columns ``f``, and ``f_low`` and ``f_high`` for its 95%
-            interval; a yes/no one has ``f_probability`` too, and the interval is for that.
+            interval; for a yes/no one that is of ``f_probability``, whose state is in ``f_probability_of``.
 
         Examples
         --------

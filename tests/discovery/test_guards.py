@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pgmpy_brain import BrainBehaviorModel, blanket_posterior
+from pgmpy_brain import BrainBehaviorModel, InputError, blanket_posterior
 from tests.oracles import assert_rare, lesion_like_loads
 
 pytestmark = pytest.mark.filterwarnings("ignore::pgmpy_brain.exceptions.ParentCapWarning")
@@ -150,3 +150,27 @@ def test_the_detectable_effect_is_reported_about_four_times_in_five():
     ]
     assert 0.65 <= np.mean(found[:50]) <= 0.95
     assert np.mean(found[50:]) < 0.4
+
+
+def test_named_overall_damage_competes_with_regions_that_are_states_too():
+    rng = np.random.default_rng(0)
+    data = strokes(rng)
+    table = (data > 0.1).assign(volume=data.volume, F=noisy(data.volume, rng) > data.volume.mean())
+    found = blanket_posterior(table, "F", overall="volume")
+    assert (found.scoring_method, found.blanket) == ("logistic", set())
+    assert blanket_posterior(table.drop(columns="volume"), "F").blanket
+    with pytest.raises(InputError, match="cannot compete"):
+        blanket_posterior(table, "F", overall="volume", scoring_method="k2")
+
+
+def test_one_patient_gives_no_sure_effect_and_one_outlier_turns_none_round():
+    rng, n_sure = np.random.default_rng(0), 0
+    data = pd.DataFrame(rng.random((100, 2)), columns=["a", "b"]).assign(once=np.eye(100)[0] / 2)
+    for _ in range(40):
+        row = blanket_posterior(data.assign(F=rng.normal(size=100)), "F").effects.loc["once"]
+        n_sure += row.effect_low * row.effect_high > 0
+    assert_rare(n_sure, 40)
+    times = (400 + 500 * data.a + rng.normal(0, 50, 100)).mask(data.a == data.a.min(), 60_000)
+    assert (
+        np.polyfit(data.a, times, 1)[0] < 0 < blanket_posterior(data.assign(F=times), "F").effects.at["a", "effect_low"]
+    )

@@ -55,7 +55,8 @@ def predicted_from_sets(
     values = np.full((len(known.names), len(table)), np.nan)
     for row, variable in enumerate(known.variables):
         if variable.name in table.columns and row != leaf.child:
-            values[row] = _encoded(table[variable.name], variable) if variable.states else _measured(table, known, row)
+            values[row] = _encoded(table[variable.name], variable) if variable.states else measured(table, known, row)
+    _check_overall(known, values, table.index)
     rows = [known.position[name] for name in needed]
     lacking = np.isnan(values[[row for row in rows if not known.n_states[row]]]).any(axis=0)
     if not leaf.family.counted and np.isnan(np.delete(values, leaf.child, axis=0)).any():
@@ -84,6 +85,7 @@ def as_columns(
         return columns
     if prediction.probabilities is not None and len(states or ()) == 2:
         columns[f"{name}_probability"], (low, high) = prediction.probabilities[:, 1], prediction.interval
+        columns[f"{name}_probability_of"] = named(np.ones(len(low)))
     else:
         low, high = map(named, prediction.interval)
     return columns | {f"{name}_low": low, f"{name}_high": high}
@@ -93,19 +95,40 @@ def _encoded(column: pd.Series, variable: Variable) -> np.ndarray:
     # A file read again may give "1" where training had 1.
     code = {spelt: number for number, state in enumerate(variable.states or ()) for spelt in (str(state), state)}
     values = np.array([code.get(value, code.get(str(value), np.nan)) for value in column], float)
-    if len(unseen := column[np.isnan(values)].dropna().unique()):
-        if all(isinstance(state, int | float) for state in variable.states or ()) and variable.role == Role.REGION:
-            _refuse_far(column, *_limits(np.array(variable.states, float)))
-        warn(f"{column.name!r} was never {listing(unseen)} in training, so there it is treated as unknown.")
+    if all(isinstance(state, int | float) for state in variable.states or ()) and variable.role == Role.REGION:
+        _refuse_far(column, *_limits(np.array(variable.states, float)))
+    _warn_unseen(column[np.isnan(values)])
     return values
 
 
-def _measured(table: pd.DataFrame, known: Columns, row: int) -> np.ndarray:
+def _warn_unseen(cells: pd.Series) -> None:
+    if len(unseen := cells.dropna().unique()):
+        warn(f"{cells.name!r} was never {listing(unseen)} in training, so there it is treated as unknown.")
+
+
+def _check_overall(known: Columns, values: np.ndarray, subjects: pd.Index) -> None:
+    """Refuse a lesion volume that is far too small for the subject's own loads, as one in ml for mm³ is."""
+    loads = [variable.role == Role.REGION and variable.floor == 0 for variable in known.variables]
+    seen, new = (np.nansum(own[loads], axis=0) for own in (known.values, values))
+    for row in known.rows_of(Role.OVERALL) if any(loads) else ():
+        least = (known.values[row, seen > 0] / seen[seen > 0]).min()
+        if least > 0 and len(wrong := subjects[values[row] < new * least / _FAR**2]):
+            raise InputError(
+                f"{known.names[row]!r} is far too small for the loads of {listing(wrong, 3)}, by the subjects that "
+                "the model was fitted to. Check its unit (ml for mm³)."
+            )
+
+
+def measured(table: pd.DataFrame, known: Columns, row: int) -> np.ndarray:
     """Give a column's numbers. A load beyond those that were seen counts as the largest of them."""
     column, variable, seen = numbers(table[known.names[row]]), known.variables[row], known.values[row]
     values = column.to_numpy(float, na_value=np.nan)
+    if variable.codes:
+        _warn_unseen(column[~np.isin(values, variable.codes)])
+        return values
     if variable.floor is None:
-        _refuse_far(column, *(_limits(seen) if not variable.codes else (-np.inf, np.inf)))
+        low, high = _limits(seen)
+        _refuse_far(column, max(low, 0) if variable.role == Role.OVERALL and seen.min() >= 0 else low, high)
         return values
     # A region that the study's lesions only grazed may well be destroyed in a new patient.
     loads = known.values[[own.floor is not None for own in known.variables]]

@@ -143,10 +143,15 @@ def prepare_leaf(study: Study, function: Hashable, settings: Settings, higher_is
     columns, child = encode_for(method, table, declared), len(study.regions)
     if np.ptp(columns.values[child]) == 0:
         raise InputError(f"{function!r} is the same in all {columns.n_subjects} subjects. Check its column or cut-off.")
+    if _is_column(study.overall) and not is_external(method):
+        columns = _with_overall(columns, study.table.loc[used, [study.overall]])
     family = choose_family(method, columns, [child], PSEUDO_COUNTS[settings.parameters])
     competes = family.refittable and not family.counted and study.overall is not False
-    if competes and _is_column(study.overall):
-        columns = _with_overall(columns, study.table.loc[used, [study.overall]])
+    if family.counted and len(columns.rows_of(Role.OVERALL)):
+        raise InputError(
+            f"Overall damage cannot compete under the score {family.name}. Give {study.overall!r} as a number and "
+            "leave the score to its default, or make it a covariate."
+        )
     columns, order = in_canonical_order(columns)
     columns = without_gaps(columns)
     if not family.counted:

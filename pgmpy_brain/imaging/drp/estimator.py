@@ -147,6 +147,11 @@ class DRP(TransformerMixin, BaseEstimator):
         """Mask, smooth and sum the maps. `fit` and `cross_validate` take the result in their place, and read nothing.
 
         Nothing here looks at the groups, so one reading serves any number of targets and tests.
+
+        Parameters
+        ----------
+        maps : list, dict, folder or 4D image
+            One map a subject, all in one space: paths or nibabel images.
         """
         self._rule()
         if not isinstance(maps, Cells):
@@ -194,7 +199,13 @@ class DRP(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, maps: Images | Cells) -> pd.DataFrame:
-        """Give subjects x cuboids of the means, NaN where a subject has no finite voxel. Covariates are not removed."""
+        """Give subjects x cuboids of the means, NaN where a subject has no finite voxel. Covariates are not removed.
+
+        Parameters
+        ----------
+        maps : list, dict, folder or 4D image
+            One map a subject, all in one space: paths or nibabel images.
+        """
         check_is_fitted(self)
         cells = maps if isinstance(maps, Cells) else self.reader_.read(cohort(maps), self.n_jobs)
         if cells.reader is not self.reader_:
@@ -223,8 +234,12 @@ class DRP(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        maps, groups, covariates
-            As for `fit`. Covariates are also regressed out of the features, by each fold's training subjects.
+        maps : list, dict, folder or 4D image
+            One map a subject, all in one space: paths or nibabel images.
+        groups : Series, dict or list
+            Each subject's group, by subject ID or in the order of the maps.
+        covariates : DataFrame, Series or array, optional
+            Numbers or categories to adjust for. Each fold's training subjects regress them out of the features too.
         cv : int, scikit-learn splitter or list of (train, test), optional
             By default one subject of each group is held out at a time; of a larger group, a like share.
         classifier : scikit-learn classifier, optional

@@ -48,7 +48,15 @@ class PocketPerceptron(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Train on subjects x features and their labels."""
+        """Train the perceptron.
+
+        Parameters
+        ----------
+        X : array-like
+            One row a subject, with a column for each feature.
+        y : array-like
+            Each subject's class.
+        """
         check_count("max_iter", self.max_iter, 1, 10_000_000)
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
@@ -68,13 +76,25 @@ class PocketPerceptron(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Give each class's activation or, for two classes, that of the second."""
+        """Give each class's activation or, for two classes, that of the second.
+
+        Parameters
+        ----------
+        X : array-like
+            One row a subject, with a column for each feature.
+        """
         check_is_fitted(self)
         activations = validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_.T + self.intercept_
         return activations[:, 0] if len(self.classes_) == 2 else activations
 
     def predict(self, X: Any) -> np.ndarray:
-        """Give the class of the highest activation."""
+        """Give the class of the highest activation.
+
+        Parameters
+        ----------
+        X : array-like
+            One row a subject, with a column for each feature.
+        """
         activations = self.decision_function(X)
         return self.classes_[(activations > 0).astype(int) if activations.ndim == 1 else activations.argmax(axis=1)]
 
