@@ -97,5 +97,6 @@ def _opened(path: Any, what: str) -> tuple[Iterable[np.ndarray], int]:
                 f"The header of {what} has no affine, so its place in the brain is unknown. Save it again with its "
                 "template as the reference image."
             ) from None
-    declared = int(header.get("count", header.get(streamlines.Field.NB_STREAMLINES, 0)))
+    # A .tck file has a mark at its end, which nibabel checks, and its count includes streamlines of no points.
+    declared = int(header[streamlines.Field.NB_STREAMLINES]) if reader is streamlines.TrkFile else 0
     return reader.load(os.fspath(path), lazy_load=True).streamlines, declared
