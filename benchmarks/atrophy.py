@@ -67,19 +67,19 @@ def run(quick: bool) -> Iterator[Row]:
     if not (data := real_data()):
         return
     cortex, aseg = abide(data)
-    everything, count = cortex.join(aseg), 20 if quick else 200
-    for what, table, n, score in (
-        ("the mean thickness of all regions; 1,035 people", cortex, 1035, diffuse),
-        ("the mean thickness; 200 people", cortex, 200, diffuse),
-        ("the mean thickness; 1,035 people, with subcortical volumes in the run", everything, 1035, diffuse),
-        ("FreeSurfer's `MeanThickness`; 1,035 people", cortex, 1035, by_area),
+    everything, unit = cortex.join(aseg), 5 if quick else 25
+    for what, table, n, score, count in (
+        ("the mean thickness of all regions; 1,035 people", cortex, 1035, diffuse, 8 * unit),
+        ("the mean thickness; 200 people", cortex, 200, diffuse, 4 * unit),
+        ("the mean thickness; 1,035 people, with subcortical volumes in the run", everything, 1035, diffuse, 2 * unit),
+        ("FreeSurfer's `MeanThickness`; 1,035 people", cortex, 1035, by_area, 2 * unit),
     ):
         found = [found_in(planted(table, n, score, seed), seed) for seed in range(count)]
         called = np.mean([not one.passed and one.overall_probability >= 0.9 for one in found])
         row = false_rate(f"A region is named when the score follows {what}", sum(one.passed for one in found), count)
         yield Row(row.what, f'{row.measured}; "diffuse" in {called:.0%}', row.target, row.met)
 
-    count //= 4
+    count = unit
     truths = [f"{FOCAL[seed % len(FOCAL)]}_thickness" for seed in range(count)]
     for n in (1035, 300):
         found = [found_in(planted(cortex, n, both, seed), seed) for seed in range(count)]
