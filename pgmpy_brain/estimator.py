@@ -92,6 +92,8 @@ class BlanketEstimator(BaseEstimator):
             One row a subject, with a column for each region, covariate and function.
         y : array-like, optional
             A single function, in place of its column. The model then predicts arrays, as scikit-learn expects.
+            The table may then be an array too, whose columns are called x0, x1, ... The model is known as a classifier
+            only once it is fitted, so give ``cross_val_score`` a ``StratifiedKFold`` for groups.
 
         Returns
         -------
@@ -104,6 +106,7 @@ class BlanketEstimator(BaseEstimator):
         >>> model.markov_blankets_
         {'Fa': {'R1'}, 'Fb': {'R2'}}
         """
+        table = table if y is None else _with_names(table)
         settings, functions = self._settings(), as_names(self.functions)
         self._gives_arrays = y is not None and len(functions) < 2
         if self._gives_arrays and isinstance(table, pd.DataFrame):
@@ -221,7 +224,7 @@ class BlanketEstimator(BaseEstimator):
         >>> list(model.predict(pd.DataFrame({"R1": [1]}), intervals=True))
         ['Fa', 'Fa_probability', 'Fa_probability_of', 'Fa_low', 'Fa_high']
         """
-        check_is_fitted(self)
+        table = self._new_table(table)
         parts = (
             as_columns(self._predicted(name, table), name, found.states, intervals)
             for name, found in self.posteriors_.items()
@@ -249,7 +252,7 @@ class BlanketEstimator(BaseEstimator):
         >>> list(model.predict_proba(pd.DataFrame({"R1": [1], "R2": [0]})))
         [('Fa', 0), ('Fa', 1), ('Fb', 0), ('Fb', 1)]
         """
-        check_is_fitted(self)
+        table = self._new_table(table)
         probabilities = {
             name: pd.DataFrame(self._predicted(name, table).probabilities, table.index, list(found.states))
             for name, found in self.posteriors_.items()
@@ -309,6 +312,13 @@ class BlanketEstimator(BaseEstimator):
             tags.estimator_type = "classifier" if hasattr(self, "classes_") else "regressor"
         return tags
 
+    def _new_table(self, table: Any) -> Any:
+        check_is_fitted(self)
+        named = _with_names(table)
+        if named is not table and {*named, *self.posteriors_} != set(self.known_columns_):
+            raise InputError("An array needs the columns of the array that was fitted. Or give a DataFrame.")
+        return named
+
     def _predicted(self, function: Hashable, table: pd.DataFrame) -> Prediction:
         return predicted(self.leaf(function), self.posteriors_[function], table, average=self.rule != "best")
 
@@ -349,3 +359,8 @@ class BlanketEstimator(BaseEstimator):
         lines = [counts + (f"; {len(self.left_out_)} left out for missing values" if self.left_out_ else "")]
         lines += map(repr, self.posteriors_.values())
         return "\n".join([*lines, f"Region graph: {self.diagnostics_ or 'not examined'}"])
+
+
+def _with_names(table: Any) -> Any:
+    """Name the columns of an array as scikit-learn does."""
+    return pd.DataFrame(table).add_prefix("x") if isinstance(table, np.ndarray) and table.ndim == 2 else table

@@ -60,6 +60,11 @@ def test_scikit_learn_scores_the_model_as_it_does_its_own():
     chances = cross_val_predict(model, x, yes, cv=folds, method="predict_proba")[:, 1]
     expected = [roc_auc_score(yes[own], chances[own]) for _, own in folds.split(x)]
     assert cross_val_score(model, x, yes, cv=folds, scoring="roc_auc") == pytest.approx(expected)
+    unnamed = BrainBehaviorModel(region_graph=False)
+    areas = [cross_val_score(unnamed, own, np.asarray(yes), cv=2, scoring="roc_auc") for own in (x, x.to_numpy())]
+    assert areas[0] == pytest.approx(areas[1])
+    with pytest.raises(InputError, match="columns of the array"):
+        unnamed.fit(x.to_numpy(), yes).predict(np.c_[x, x])
     assert min(expected) > 0.7
 
 

@@ -13,7 +13,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 LEVEL = click.FloatRange(0, 1, min_open=True, max_open=True)
 CACHE = "registered"
 _COMMON_FILES = "report.html results.json study.json saved_atlas.npz private_subjects.tsv private_warnings.tsv"
-_COMMON_FILES += " figure_1.png figure_1.svg figure_2.png figure_2.svg"
+_COMMON_FILES += "".join(f" figure_{number}.png figure_{number}.svg" for number in range(1, 7))
 
 
 def together(*options: Callable[..., Any]) -> Callable[..., Any]:

@@ -135,9 +135,9 @@ def _looks_like_id(column: pd.Series) -> bool:
     if (is_number(column) and not named) or not _has_many_values(column):
         return False
     values, counts = column.dropna(), column.value_counts()
-    if counts.max() > 2 * counts.median() + (
-        len(counts) > 12
-    ):  # Sites differ in size more than people do in their visits.
+    # Sites are larger, and differ in size more, than people do in their number of visits.
+    are_many = len(counts) > 12
+    if counts.max() > 2 * counts.median() + are_many and not (are_many and counts.mean() <= 3):
         return False
     return named or (values.astype(str).str.fullmatch(r"(\S+ )?\S*\d\S*").mean() > 0.8 and not mostly_numbers(values))
 

@@ -242,7 +242,9 @@ def _choose(
         ids = ids.rename("ID") if id_name == UNNAMED and "ID" not in table else ids
         identifiers.check_ids(chosen_ids := ids.to_series(table.index)[reasons.isna().to_numpy()])
         notes += identifiers.note_on_sessions(chosen_ids)
-    notes += identifiers.note_on_repeats(others, id_name is not None or bool(other_ids), used)
+    # Bare numbers tell people apart only if they are too large to be row numbers with gaps.
+    identified = id_name is not None or any(table[name].min() > len(table) for name in other_ids)
+    notes += identifiers.note_on_repeats(others, identified, used)
 
     has_row_numbers = UNNAMED in table and identifiers.holds_row_numbers(as_written[UNNAMED])
     rows = table.drop(columns=[name for name in table if name == id_name or (name == UNNAMED and has_row_numbers)])

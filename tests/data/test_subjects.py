@@ -93,6 +93,19 @@ def test_visits_are_refused_until_one_is_picked(choose, name, ids, rows):
     assert not subjects.notes
 
 
+@pytest.mark.parametrize(("name", "ids"), [("code", IDS), ("RID", 7 * NUMBERS)])
+def test_visits_that_are_uneven_and_unlabelled_are_refused(choose, name, ids):
+    table = TABLE.assign(participant_id=ids).rename(columns={"participant_id": name})
+    with pytest.raises(InputError, match=f"'{name}' looks like an ID, and repeats"):
+        choose(pd.concat([table[:count] for count in (N, 15, 8, 4, 2, 1)], ignore_index=True))
+
+
+def test_row_numbers_with_gaps_do_not_make_visits_into_people(choose):
+    table = visits(TABLE.rename(columns={"participant_id": "code"})).reset_index(names="X").drop([3, 8])
+    with pytest.raises(InputError, match="'code' looks like an ID, and repeats"):
+        choose(table)
+
+
 def test_only_those_with_no_chosen_row_are_left_out(choose):
     joined, subjects = choose(visits(TABLE, slice(38)), where="visit==late").join({**FILES, "sub-99": 99})
     assert list(joined) == IDS[:38]

@@ -136,13 +136,14 @@ def test_a_model_that_is_fitted_anew_saves_its_new_results(saved, tmp_path):
     assert pb.load(tmp_path).model.n_subjects_ == 30 and "loads.tsv" not in files(tmp_path)
 
 
-def test_a_folder_is_refused_before_any_mask_is_read(home, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["loads.tsv", "findings.tsv", "figure_5.png"])
+def test_a_folder_is_refused_before_any_mask_is_read(home, tmp_path, monkeypatch, name):
     monkeypatch.setattr(lesions, "measure", lambda *_: pytest.fail("The masks were read."))
-    (tmp_path / "loads.tsv").write_text("mine")
+    (tmp_path / name).write_text("mine")
     with chdir(home):
-        assert "loads.tsv is not from" in command("lesions", *LESIONS.split(), "--out", tmp_path).output
+        assert f"{name} is not from" in command("lesions", *LESIONS.split(), "--out", tmp_path).output
         assert "--behavior is given twice" in command("lesions", *LESIONS.split(), "--behavior", "atlas.txt").output
-    assert files(tmp_path) == {"loads.tsv": b"mine"}
+    assert files(tmp_path) == {name: b"mine"}
 
 
 def test_a_table_that_we_wrote_stays_when_it_is_the_input(saved, tmp_path):
