@@ -19,7 +19,6 @@ from pgmpy_brain.imaging.volumes import regional_volumes
 from pgmpy_brain.results.account import Account
 from pgmpy_brain.studies.cohort import cache_folder
 from pgmpy_brain.studies.design import Design, Table
-from pgmpy_brain.studies.volume_steps import with_spellings_merged
 
 if TYPE_CHECKING:
     from pgmpy_brain.studies.native import NativeCohort
@@ -49,10 +48,9 @@ def from_tables(
     tables = [read_freesurfer(source, **options) if is_freesurfer(source) else source for source in sources]
     if behavior is None and not tables[1:]:
         subjects = _with_measure_named(design.read(tables[0], account), tables[0])
-        subjects = replace(subjects, rows=with_spellings_merged(subjects.rows))
         return subjects, subjects.table
     parts = [_with_measure_named(_read_part(table, design, account), table) for table in tables]
-    measures = with_spellings_merged(_as_one([part.table for part in parts]))
+    measures = _as_one([part.table for part in parts])
     if any(map(_is_workbook, tables)) and not _is_workbook(behavior):
         design = replace(design, sheet=None)
     own = design.restricted(source := measures if behavior is None else behavior)

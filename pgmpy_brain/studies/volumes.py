@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,7 @@ from pgmpy_brain.studies.volume_steps import (
     members,
     sizes_among,
     spellings,
+    with_spellings_merged,
     without_zeros,
 )
 from pgmpy_brain.studies.volume_totals import diffuse_totals
@@ -134,17 +136,9 @@ def analyze_volumes(
     options = {"icv": icv, "icv_method": icv_method, "sum_sides": sum_sides, "controls": controls}
     choices = {"threshold": threshold, "measures": as_names(measures), "keep_outliers": keep_outliers}
     account = Account(sources=vars(design) | options | choices)
-    steps: dict[str, Any] = {"tissue": (tissue or "brain") if native else None, "parcellation": parcellation}
     tables = as_tables(sources)
-    if stats := [Path(source) for source in tables if is_freesurfer(source)]:
-        steps |= {
-            "parcellation": common_parcellation(stats, parcellation),
-            "measures": as_names(measures) or ["volume"],
-        }
-        if steps["parcellation"] != parcellation:
-            account.notes.append(f"The cortex was read from the stats files of {steps['parcellation']}.")
-    elif as_names(measures):
-        raise InputError("--measure is for FreeSurfer's stats files. Choose among a table's columns with --regions.")
+    steps = _stats_options(tables, parcellation, measures, account)
+    steps["tissue"] = (tissue or "brain") if native else None
     with collected_warnings() as caught:
         parts = []
         if tables:
@@ -153,6 +147,7 @@ def analyze_volumes(
                     "A table holds volumes already. --atlas, --labels, --native and --in-order are for images."
                 )
             subjects, read = from_tables(tables, behavior, design, steps, account)
+            subjects, read = replace(subjects, rows=with_spellings_merged(subjects.rows)), with_spellings_merged(read)
         else:
             if native and atlas is None:
                 raise InputError(
@@ -165,9 +160,8 @@ def analyze_volumes(
                 raise InputError("Images hold no behaviours. Give a table of them with --behavior.")
             names = _names(images, atlas, steps["labels"]) + (["ICV"] if native else [])
             images, subjects = joined_images(images, design.read(behavior, account, names), in_order, account)
-            matching(
-                [*names, *anatomy.pair_columns(names)], design.regions
-            )  # A mistake shows before any image is read.
+            # A mistake shows before any image is read.
+            matching([*names, *anatomy.pair_columns(names)], design.regions)
             for text in filter(None, [icv, controls]):
                 define(with_placeholders(subjects.table, names), text)
             subjects = eligible(subjects, design, names)
@@ -223,6 +217,16 @@ def analyze_volumes(
     check_parameters(parameters)
     totals = diffuse_totals(volumes, groups, read) if overall is None and threshold is None else {}
     return analyse(study, {"damage": "low"} | ({"overall": totals} if totals else {}) | parameters)
+
+
+def _stats_options(tables: list[Table], parcellation: str, measures: Names, account: Account) -> dict[str, Any]:
+    """Settle what to read from FreeSurfer's stats files, for this study and for any new subjects."""
+    stats = [Path(source) for source in tables if is_freesurfer(source)]
+    if as_names(measures) and not stats:
+        raise InputError("--measure is for FreeSurfer's stats files. Choose among a table's columns with --regions.")
+    if (common := common_parcellation(stats, parcellation)) != parcellation:
+        account.notes.append(f"The cortex was read from the stats files of {common}.")
+    return {"parcellation": common, "measures": as_names(measures) or [anatomy.VOLUME]}
 
 
 def _names(images: dict[Hashable, Source], atlas: Atlas | None, labels: dict[int, str] | None) -> list[str]:

@@ -8,6 +8,9 @@ import pgmpy_brain as pb
 from benchmarks import atrophy
 from pgmpy_brain.exceptions import BrainWarning, InputError
 from pgmpy_brain.studies import analysis
+from pgmpy_brain.studies.design import Design
+from pgmpy_brain.studies.prediction import read_new
+from pgmpy_brain.studies.study import Preparation
 from pgmpy_brain.studies.volume_columns import REPEATED, TOTAL, UNRECOGNISED
 from pgmpy_brain.studies.volume_failures import FAILED
 from pgmpy_brain.studies.volume_steps import prepared
@@ -218,6 +221,12 @@ def test_one_table_of_two_versions_has_zeros_under_the_other_spelling(plan):
     study = plan(old.join(whole * ~is_old))
     assert np.allclose(study.measures, plan(whole).measures)
     assert not study.account.subject_notes
+
+
+def test_lesion_loads_of_one_name_in_two_atlases_are_not_merged_for_a_prediction():
+    loads = pd.DataFrame({"Thalamus_L": [0.0], "Left Thalamus": [0.4]}, IDS[:1])
+    measures, _ = read_new(Preparation("lesions", Design([])), loads, None, Design([]), False, None, {})
+    assert measures.equals(loads)
 
 
 def test_zero_is_missing_but_not_in_a_z_score(plan):
