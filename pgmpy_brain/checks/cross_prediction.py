@@ -72,7 +72,7 @@ def cross_prediction(
     cutter = None if measures is None and states is None else Cutter(model, measures, states)
     folds = _folds(model, None if cutter is None else cutter.own, n_folds)
     # The cap is the user's or is found in the fold. The fitted model's was chosen with every subject's label.
-    rule = Rule(model.rule, model.max_indegree, model.seed)
+    rule = Rule(model.rule, model.max_indegree)
 
     def tasks() -> Iterator[tuple[Any, ...]]:
         for held_out in folds == np.arange(n_folds)[:, None]:

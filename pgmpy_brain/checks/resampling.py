@@ -8,15 +8,13 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
-from pgmpy_brain.discovery.leaf.posterior import first_cap, rescored, set_posterior, widened
+from pgmpy_brain.discovery.leaf.posterior import first_cap, grown_nanoseconds, grown_posterior, rescored
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.leaf.selection import choose_blanket
-from pgmpy_brain.discovery.parent_sets import USUAL_PARENTS, n_sets
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.exceptions import InputError
 
-_OVERHEAD_NANOSECONDS, _VALUE_NANOSECONDS, _SAMPLING_NANOSECONDS = 5e5, 50, 1e9
-_RESCORING_NANOSECONDS = 1e8
+_OVERHEAD_NANOSECONDS, _VALUE_NANOSECONDS, _RESCORING_NANOSECONDS = 5e5, 50, 1e8
 
 
 @dataclass(frozen=True)
@@ -25,12 +23,10 @@ class Rule:
 
     name: str
     max_indegree: int | None
-    seed: int
 
     def posterior(self, leaf: Leaf) -> SetDistribution:
         """Weigh the leaf's parent sets."""
-        posterior = set_posterior(leaf, first_cap(leaf, self.max_indegree), self.seed)
-        posterior = widened(leaf, posterior, self.seed, 1) if self.max_indegree is None else posterior
+        posterior = grown_posterior(leaf, None if self.max_indegree is None else first_cap(leaf, self.max_indegree))
         return rescored(leaf, posterior) if leaf.family.screens_roughly else posterior
 
     def blanket(self, leaf: Leaf, posterior: SetDistribution) -> tuple[Hashable, ...]:
@@ -56,11 +52,10 @@ def refit_nanoseconds(model: BlanketEstimator) -> float:
     """Estimate the time that one core takes to find every function's blanket in one resample."""
     total = 0.0
     for function, found in model.posteriors_.items():
-        leaf, cap = model.leaf(function), found.max_indegree if found.exact else USUAL_PARENTS
+        leaf = model.leaf(function)
         total += len(leaf.scorer.variants) * (_OVERHEAD_NANOSECONDS + _VALUE_NANOSECONDS * leaf.columns.values.size / 2)
-        total += n_sets(len(leaf.prior.candidates), cap) * leaf.scorer.cost(cap)
+        total += grown_nanoseconds(leaf, found.max_indegree)
         total += _RESCORING_NANOSECONDS * leaf.family.screens_roughly
-        total += 0 if found.exact else _SAMPLING_NANOSECONDS
     return total
 
 

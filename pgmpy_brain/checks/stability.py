@@ -104,7 +104,7 @@ def stability(
     check_count("n_resamples", n_resamples, 1, MAX_RESAMPLES)
     leaves = leaves_of(model)
     order, count = model.study().in_canonical_order()[1], n_resamples if method == "bootstrap" else model.n_subjects_
-    rules = [Rule(model.rule, model.posteriors_[function].max_indegree, model.seed) for function in leaves]
+    rules = [Rule(model.rule, model.posteriors_[function].max_indegree) for function in leaves]
     batch = int(_BATCH_NANOSECONDS / refit_nanoseconds(model)) + 1
     work = partial(_resample, list(leaves.values()), rules, order, method, keep_repeats, model.seed)
     return _tabulate(model, repeated(work, count, batch, method.capitalize(), model.n_jobs), method)

@@ -20,7 +20,7 @@ from pgmpy_brain.report.style import INK, Figure
 
 ROW_HEIGHT, BAR_HEIGHT = 2.1, 0.6  # inches
 _WHITE = 1.1  # on the template's scale of brightness
-_N_SLICES, _MOST_SLICES, _APART = 5, 12, 8  # in a row, and the least distance between two in mm
+_N_SLICES, _MOST_SLICES, _APART = 5, 12, (3, 8)  # The least distance between two, in mm, is less for a small region.
 _UNKNOWN = "#56B4E9"
 
 
@@ -128,10 +128,11 @@ def _heights(painting: Painting, low: float, high: float) -> list[float]:
     shares = ndimage.gaussian_filter1d([np.interp(heights, levels, row, 0, 0) for row in areas], 3, axis=1)
     shares /= shares.max(axis=1, keepdims=True).clip(1e-12)
     need, chosen = 1 / np.sqrt(np.arange(len(shares)) + 4), list[float]()
+    apart = np.clip((shares.max(axis=0) > 0.4).sum() / _N_SLICES, *_APART)
     for _ in range(_N_SLICES):
         gain = need @ shares - 1e-9 * abs(heights - heights.mean())
         for height in chosen:
-            gain[abs(heights - height) < _APART] = -np.inf
+            gain[abs(heights - height) < apart] = -np.inf
         chosen.append(float(heights[gain.argmax()]))
         need *= 1 - 0.95 * np.sqrt(shares[:, gain.argmax()])
     return sorted(set(chosen))

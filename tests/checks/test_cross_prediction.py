@@ -42,7 +42,7 @@ def test_noise_is_at_chance(fit, noise):
     assert 0.48 < scores["score"].mean() <= scores["chance"].mean()
     assert scores["predictive"].mean() <= 0.05
     # The control: the same folds, with regions that were chosen on all subjects.
-    leaky, rule = [], Rule("best", 3, 0)
+    leaky, rule = [], Rule("best", 3)
     for model in noise[:15]:
         leaf = model.leaf("Fa")
         chosen = list(rule.blanket(leaf, rule.posterior(leaf)))

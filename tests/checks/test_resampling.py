@@ -1,11 +1,14 @@
 import copy
 
 import joblib
+import numpy as np
 import pytest
 from pandas.testing import assert_frame_equal
 
 from pgmpy_brain import simulate
+from pgmpy_brain.discovery.leaf.posterior import grown_posterior, set_posterior
 from pgmpy_brain.imaging import RegionStates
+from tests.oracles import lesion_like_loads
 
 
 def answers(model):
@@ -53,3 +56,13 @@ def test_a_dask_cluster_gives_the_same_answers(models):
                 remote = answers(copy.copy(model).set_params(n_jobs=None))
             assert_same_answers(answers(model), remote)
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 10
+
+
+def test_sets_that_are_grown_in_a_large_atlas_give_the_posterior_of_them_all(fit):
+    rng = np.random.default_rng(0)
+    table = lesion_like_loads(rng, 400, 180)
+    table["F"] = 5 * table[["R10", "R60", "R100"]].sum(axis=1) + rng.normal(size=400)
+    leaf = fit(table, ["F"], max_indegree=3).leaf("F")
+    grown, whole = grown_posterior(leaf, 3), set_posterior(leaf, 3, 0)
+    assert len(grown.sets[3]) < len(whole.sets[3]) / 10
+    assert grown.inclusion == pytest.approx(whole.inclusion, abs=0.01)

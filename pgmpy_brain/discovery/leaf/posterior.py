@@ -12,6 +12,7 @@ from pgmpy_brain.discovery.parent_sets import MAX_PARENTS, USUAL_PARENTS, all_se
 from pgmpy_brain.exceptions import ConvergenceWarning, ParentCapWarning, warn
 
 _NEARLY_ALL = 0.8
+_QUICK_NANOSECONDS, _SORTING_NANOSECONDS, _N_GROWN = 5e7, 200, 200
 
 
 def first_cap(leaf: Leaf, max_indegree: int | None) -> int:
@@ -30,6 +31,35 @@ def set_posterior(leaf: Leaf, cap: int, seed: int, n_jobs: int | None = 1) -> Se
     sets = [all_sets(m, size) for size in range(listed + 1)]
     exact = SetDistribution.from_weights(sets, [leaf.log_weights(level, n_jobs) for level in sets], m)
     return exact if listed == cap else sample_sets(leaf, cap, exact, np.random.default_rng(seed), n_jobs)
+
+
+def grown_posterior(leaf: Leaf, cap: int | None) -> SetDistribution:
+    """Weigh sets quickly, for a resample. Sizes that have too many are grown from the best sets of the size below.
+
+    Without a ``cap``, sets grow for as long as the posterior presses on their size.
+    """
+    m, sets, weights = len(leaf.prior.candidates), list[np.ndarray](), list[np.ndarray]()
+    for size in range(min(m, MAX_PARENTS if cap is None else cap) + 1):
+        if size < 2 or math.comb(m, size) * leaf.scorer.cost(size) <= _QUICK_NANOSECONDS:
+            sets.append(all_sets(m, size))
+        else:
+            sets.append(extensions(sets[-1][np.argsort(-weights[-1].round(9), kind="stable")[:_N_GROWN]], m))
+        weights.append(leaf.log_weights(sets[-1]))
+        if cap is None and size >= USUAL_PARENTS:
+            posterior = SetDistribution.from_weights(sets, weights, m)
+            if not (is_crowded(leaf, posterior) or cap_binds(leaf, posterior)):
+                return posterior
+    return SetDistribution.from_weights(sets, weights, m)
+
+
+def grown_nanoseconds(leaf: Leaf, cap: int) -> float:
+    """Estimate the time that `grown_posterior` takes."""
+    m = len(leaf.prior.candidates)
+    whole = ((size, math.comb(m, size) * leaf.scorer.cost(size)) for size in range(cap + 1))
+    return sum(
+        cost if cost <= _QUICK_NANOSECONDS else _N_GROWN * m * (leaf.scorer.cost(size) + _SORTING_NANOSECONDS)
+        for size, cost in whole
+    )
 
 
 def cap_binds(leaf: Leaf, posterior: SetDistribution) -> bool:
