@@ -2,11 +2,12 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Row, false_rate, race, seconds, timings
+from benchmarks.harness import Row, duration, false_rate, race, seconds, timings
 from benchmarks.sampler import hill_climb
 from pgmpy_brain import BrainBehaviorModel, simulate
 from pgmpy_brain.imaging import RegionStates
@@ -23,6 +24,20 @@ def speed() -> Iterator[Row]:
     table = simulate.study("d", n_regions=21).table
     ours, theirs = seconds(blankets(table).stability), seconds(lambda: hill_climb(table), 2)
     yield race("1,000 bootstrap samples of two blankets, 21 regions x 100", ours, "one pgmpy hill climb", theirs, 1)
+
+
+def ranks() -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame((rng.normal(size=(300, 21)).cumsum(axis=1) / 4).clip(0, 1))
+    table["F"] = 3 * table[[4, 15]].sum(axis=1) + rng.normal(size=300)
+    models = [
+        BrainBehaviorModel("F", scoring_method=score, region_graph=False, n_jobs=1).fit(table)
+        for score in ("ranks", "gaussian")
+    ]
+    for check, options in {"stability": {"n_resamples": 200}, "cross_prediction": {}}.items():
+        ours, linear = (seconds(partial(getattr(model, check), **options)) for model in models)
+        what, peer = f"`{check}` under ranks, 21 loads x 300", f"Gaussian: {duration(linear)}"
+        yield Row(what, duration(ours), "at most 3 times as long", ours <= 3 * linear, peer)
 
 
 def noise(n_studies: int) -> Iterator[Row]:
@@ -87,6 +102,7 @@ def calls(n_regions: int, n_subjects: int) -> dict[str, float]:
 
 def run(quick: bool) -> Iterator[Row]:
     yield from speed()
+    yield from ranks()
     yield from noise(40 if quick else 1000)
     yield from signal(10 if quick else 100)
     times = [calls(*size) for size in SIZES[: 2 if quick else None]]

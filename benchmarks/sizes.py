@@ -85,12 +85,14 @@ def start_up(folder: Path) -> Iterator[Row]:
     yield Row("`pgmpy-brain demo`", cost(warm, megabytes), "≤ 30 s", warm <= 30)
 
 
-def continuous() -> Row:
+def continuous() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(300, 150)).cumsum(axis=1).clip(0))
     table["F"] = table[[10, 70, 140]].sum(axis=1) + rng.normal(0, 8, 300)
-    taken = seconds(lambda: blanket_posterior(table, "F", max_indegree=3, n_jobs=1))
-    return Row("`blanket_posterior`, 150 continuous regions, up to 3 parents", duration(taken), "< 1 s", taken < 1)
+    for score, most in {"gaussian": 1, "ranks": 3}.items():
+        taken = seconds(partial(blanket_posterior, table, "F", scoring_method=score, max_indegree=3, n_jobs=1))
+        what = f"`blanket_posterior`, 150 continuous regions, up to 3 parents, `{score}`"
+        yield Row(what, duration(taken), f"< {most} s", taken < most)
 
 
 def wide_file(folder: Path) -> Row:
@@ -137,7 +139,7 @@ def run(quick: bool) -> Iterator[Row]:
             commands.append(process(*command(folder / "table.csv")))
         yield from timings(times)
         yield from side_by_side([{"`pgmpy-brain table`": cost(*run)} for run in commands])
-        yield continuous()
+        yield from continuous()
         yield wide_file(folder)
         yield from start_up(folder)
         if not quick:
