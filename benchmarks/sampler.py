@@ -13,8 +13,8 @@ import pyagrum
 from pgmpy.causal_discovery import HillClimbSearch
 from pgmpy.structure_score import K2
 
-from benchmarks.harness import Row, duration, race, real_data, seconds
-from pgmpy_brain import BrainBehaviorModel, GibbsSearch, MemoizedK2, simulate
+from benchmarks.harness import Row, dice, duration, race, real_data, seconds
+from pgmpy_brain import BrainBehaviorModel, GibbsDiscovery, GibbsSearch, MemoizedK2, simulate
 from pgmpy_brain.discovery.graph.exact import posterior as exact
 
 FUNCTIONS = ["Fa", "Fb"]
@@ -126,6 +126,45 @@ def untuned_posteriors() -> Iterator[Row]:
         yield race(what, taken, "pgmpy hill climb", seconds(partial(hill_climb, table), 1), 2)
 
 
+def discovered(table: pd.DataFrame, **settings: object) -> tuple[GibbsDiscovery, float]:
+    start, search = time.perf_counter(), GibbsDiscovery(**settings).fit(table)
+    return search, time.perf_counter() - start
+
+
+def between_seeds(name: str, table: pd.DataFrame, limit: float, **settings: object) -> Row:
+    """Fit twice on two cores. A link that is undetermined counts as a gap of 1."""
+    searches, times = zip(*(discovered(table, seed=seed, n_jobs=2, **settings) for seed in (0, 1)), strict=True)
+    worst = (searches[0].link_probabilities_ - searches[1].link_probabilities_).abs().fillna(1).max().max()
+    error = max(search.diagnostics_.standard_error for search in searches)
+    met = worst <= 0.1 and np.mean(times) <= limit and all(search.diagnostics_.converged for search in searches)
+    what = f"{name}, {table.shape[1]} x {len(table):,}: gap between seeds (standard error); time"
+    return Row(what, f"{worst:.3f} ({error:.3f}); {duration(np.mean(times))}", f"≤ 0.1; {limit:g} s", met)
+
+
+def real_posteriors(quick: bool) -> Iterator[Row]:
+    if (data := real_data()) is None:
+        return
+    networks = {path.stem: pd.read_csv(path) for path in (data / "networks").glob("*.csv")}
+    for name, limit in (("child", 0.36), ("insurance", 0.84), ("alarm", 2.1)):
+        yield between_seeds(f"The {name} network", networks[name], limit, scoring_method="bdeu", max_indegree=4)
+    loads = pd.read_csv(data / "soop/Scripts/artery.tsv", sep="\t").iloc[:, 2:]
+    yield between_seeds("Lesion loads", loads, 10)
+    if quick:
+        return
+    thickness = pd.read_csv(data / "abide/lh.aparc_table_thickness.tsv", sep="\t").iloc[:800, 1:35]
+    yield between_seeds("Cortical thickness", thickness, 20)
+    for name, limit in (("pathfinder", 49), ("andes", 195)):
+        yield between_seeds(f"The {name} network", networks[name], limit, scoring_method="bdeu")
+    child = networks["child"]
+    holed = child.mask(np.random.default_rng(FIRST_SEED).random(child.shape) < 0.12)
+    (whole, _), (found, taken), (dropped, _) = (discovered(table) for table in (child, holed, holed.dropna()))
+    ours, theirs = (
+        dice(*(own.link_probabilities_.to_numpy() > 0.5 for own in (whole, one))) for one in (found, dropped)
+    )
+    what = "The child network with 12% of cells missing: Dice with the links of the whole table; time"
+    yield Row(what, f"{ours:.2f}; {duration(taken)}", "≥ 0.9", ours >= 0.9, f"complete rows alone: {theirs:.2f}")
+
+
 def run(quick: bool) -> Iterator[Row]:
     for n_regions in (6, 18):  # Loads the compiled code.
         fitted(simulate.study("d", n_regions=n_regions).table, functions=FUNCTIONS)
@@ -135,3 +174,4 @@ def run(quick: bool) -> Iterator[Row]:
     if not quick:
         yield from past_the_exact_limit(10)
         yield from untuned_posteriors()
+    yield from real_posteriors(quick)

@@ -16,6 +16,7 @@ from .discovery.search import GibbsSearch as GibbsSearch
 from .exceptions import InputError as InputError
 from .lesion_map import LesionMap as LesionMap
 from .model import BrainBehaviorModel as BrainBehaviorModel
+from .network.discovery import GibbsDiscovery as GibbsDiscovery
 from .studies.drp_network import DRPNetwork as DRPNetwork
 from .studies.drp_network import drp_network as drp_network
 from .studies.lesions import analyze_lesions as analyze_lesions

@@ -85,9 +85,9 @@ class BrainBehaviorModel(BlanketEstimator):
     effects_ : pandas.DataFrame
         Every posterior's ``effects``, one row a function and region.
     edge_probabilities_ : pandas.DataFrame
-        Row = parent, column = child. NaN where an edge was not examined.
+        Row = parent, column = child. NaN where an edge was not examined, or the chains disagree on it.
     causal_graph_ : pgmpy.base.DAG
-        The best graph of regions, with each function's blanket and covariates as its parents.
+        The best graph of regions, with each function's blanket as its parents. Covariates are parents of both.
     adjacency_matrix_ : pandas.DataFrame
         That graph as 0 and 1.
     network_ : DiscreteBayesianNetwork or LinearGaussianBayesianNetwork

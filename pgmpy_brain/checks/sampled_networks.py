@@ -24,6 +24,11 @@ def drawn_parents(
     return rows[draws[np.resize(rng.permutation(len(draws)), n_draws)]]
 
 
+def _with_covariates(drawn: np.ndarray, covariates: Sequence[Hashable], columns: Columns) -> np.ndarray:
+    held = np.array([columns.position[name] for name in covariates], np.int16)
+    return np.hstack([drawn, np.tile(held, (len(drawn), 1))])
+
+
 class SampledNetworks:
     """Called with the number of a draw, gives that network's probability of each joint state of ``variables``."""
 
@@ -42,12 +47,12 @@ class SampledNetworks:
         self._parents: dict[int, np.ndarray] = {}
         if graph := model.region_graph_:
             drawn = drawn_parents(graph.draws, graph.edge_probabilities.index, columns, n_draws, rng)
-            self._parents = {row[name]: drawn[:, node] for node, name in enumerate(graph.edge_probabilities.index)}
+            for node, name in enumerate(graph.edge_probabilities.index):
+                self._parents[row[name]] = _with_covariates(drawn[:, node], graph.covariates, columns)
         for function in columns.names:
             if posterior := model.posteriors_.get(function):
                 drawn = drawn_parents(posterior.draws, posterior.effects.index, columns, n_draws, rng)
-                held = np.array([row[name] for name in posterior.covariates], np.int16)
-                self._parents[row[function]] = np.hstack([drawn, np.tile(held, (n_draws, 1))])
+                self._parents[row[function]] = _with_covariates(drawn, posterior.covariates, columns)
         if not model.region_graph:
             needed = {int(parent) for asked in self._asked for parent in np.unique(self._parents.get(asked, ()))}
             if not set(variables) <= model.posteriors_.keys() or not needed <= {-1, *self._known}:

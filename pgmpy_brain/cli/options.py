@@ -164,6 +164,7 @@ def model_files(options: dict[str, Any]) -> str:
     """Name what a run with a model may write, so that a folder with a user's file of such a name is refused at once."""
     names = "model.json network.json network.xmlbif edges.tsv inclusion.tsv effects.tsv edge_probabilities.tsv fit.tsv"
     names += " findings.tsv sample.tsv cross_prediction.tsv stability.tsv stability_patterns.tsv stability_regions.tsv"
+    names += " undetermined_edges.tsv"
     functions = stems(options)
     if options.get("covariates"):
         names += " adjusted_and_unadjusted.tsv"

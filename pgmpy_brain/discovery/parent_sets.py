@@ -51,6 +51,13 @@ def _list_sets(count: int, size: int) -> np.ndarray:
 _remembered = lru_cache(maxsize=32)(_list_sets)
 
 
+@lru_cache(maxsize=4)
+def binomials(n_candidates: int) -> np.ndarray:
+    """Tabulate C(candidate, k) modulo 2**63, to rank sets. A wrapped rank can only miss a subset, which is safe."""
+    rows = [[math.comb(candidate, k) % 2**63 for k in range(MAX_PARENTS + 2)] for candidate in range(n_candidates + 1)]
+    return np.array(rows, np.int64)
+
+
 def extensions(sets: np.ndarray, n_candidates: int) -> np.ndarray:
     """List, once each and in order, the sets that add one candidate to any of ``sets``."""
     added = np.tile(np.arange(n_candidates, dtype=np.int16), len(sets))

@@ -14,6 +14,7 @@ from pgmpy_brain.exceptions import InputError, check_known, listing
 
 type Prior = str | pd.DataFrame | Mapping[tuple[Hashable, Hashable], float]
 DEFAULT_PRIOR = "sparse"
+_HONOURED = ("required_edges", "forbidden_edges", "search_space", "temporal_order", "temporal_ordering")
 
 # The log weight of one set of k parents out of m allowed. K2 already charges heavily for a parent, which doubles the
 # table, so "sparse" is lenient to a function scored by counts, where the permutation test holds false findings down.
@@ -130,6 +131,8 @@ class GraphPrior:
         return matrix[:-1, :-1]
 
     def _apply_knowledge(self, knowledge: Any) -> None:
+        if unknown := [name for name, value in vars(knowledge).items() if value and name not in _HONOURED]:
+            raise InputError(f"expert_knowledge sets {listing(unknown)}, which cannot be honoured. State it as edges.")
         self.allowed &= ~self._matrix(knowledge.forbidden_edges)
         if knowledge.search_space:
             self.allowed &= self._matrix(knowledge.search_space) | self.required

@@ -6,41 +6,42 @@ import numpy as np
 import pandas as pd
 from pgmpy.base import DAG
 
-from pgmpy_brain.data.columns import Names, as_names, check_variables, complete_rows
-from pgmpy_brain.data.ordering import in_canonical_order
+from pgmpy_brain.data.columns import Names, as_names
+from pgmpy_brain.data.missing import without_gaps
 from pgmpy_brain.data.variables import Declaration, Role, is_discrete
-from pgmpy_brain.discovery.graph.posterior import as_dag, graph_posterior
+from pgmpy_brain.discovery.graph.inputs import encoded, graph_table
+from pgmpy_brain.discovery.graph.posterior import GraphSettings, as_dag, commonest_dags, graph_posterior, start_edges
 from pgmpy_brain.discovery.leaf.posterior import first_cap, rescored, set_posterior, warn_of_limits, widened
-from pgmpy_brain.discovery.leaf.preparation import check_seed
 from pgmpy_brain.discovery.leaf.problem import Leaf
 from pgmpy_brain.discovery.memoized import StateNames
-from pgmpy_brain.discovery.parent_sets import check_max_indegree
 from pgmpy_brain.discovery.priors import DEFAULT_PRIOR, GraphPrior, Prior
 from pgmpy_brain.discovery.quiet_pgmpy import StructureEstimator
 from pgmpy_brain.exceptions import InputError, check_known
-from pgmpy_brain.families.choice import choose_family, encode_for
+from pgmpy_brain.families.choice import choose_family
 
 
 class GibbsSearch(StructureEstimator):
     """Find the posterior over directed acyclic graphs, with no need of a node order.
 
     Up to 17 variables besides the functions, it is summed exactly. Past that, Markov chains sample it.
+    `GibbsDiscovery` is the same search in the style of ``pgmpy.causal_discovery``, with more results.
 
     Parameters
     ----------
     data : pandas.DataFrame
-        One row a subject. Subjects with a missing value are left out.
+        One row a subject. Missing cells are drawn along with the graph. A subject who lacks a function is left out,
+        and so is one who lacks any cell if the score is an instance, which keeps its own data.
     state_names : dict, optional
         The states of some variables, where they include ones that do not occur.
 
     Attributes
     ----------
     edge_probabilities_ : pandas.DataFrame
-        The posterior probability of each edge, with row = parent and column = child.
+        The posterior probability of each edge, with row = parent and column = child. NaN if the chains disagree on it.
     diagnostics_ : Diagnostics
         Whether the result is exact, or else how well the chains agree.
     n_subjects_, n_left_out_ : int
-        How many subjects were used, and how many had a missing value.
+        How many subjects were used, and how many were left out.
 
     Examples
     --------
@@ -54,8 +55,7 @@ class GibbsSearch(StructureEstimator):
     """
 
     def __init__(self, data: pd.DataFrame, state_names: StateNames | None = None) -> None:
-        self._table, self._declared = complete_rows(data), state_names
-        check_variables(self._table)  # Refuses a date or an ID more clearly than pgmpy would.
+        self._table, self._declared = graph_table(data), state_names
         super().__init__(self._table, state_names=state_names)
         self.n_subjects_, self.n_left_out_ = len(self._table), len(data) - len(self._table)
 
@@ -82,10 +82,10 @@ class GibbsSearch(StructureEstimator):
         ----------
         functions : list, optional
             Variables that have no children. Their parents are weighed exactly, without the chains.
-        scoring_method : {"states", "k2", "bdeu", "gaussian"}, BaseStructureScore or None, default "states"
+        scoring_method : str, BaseStructureScore or None, default "states"
             "states" is K2, and refuses a column of numbers unless it has at most 12 whole values, since an age or a
-            score would become dozens of unordered states. "k2" takes every value as a state. None chooses from the
-            types of the columns.
+            score would become dozens of unordered states. "k2" takes every value as a state. "bdeu", "gaussian" and
+            pgmpy's other names, such as "bic-d", work too. None chooses from the types of the columns.
         max_indegree : int, optional
             The most parents of a node, up to 8. By default every set of up to 3 and the promising larger ones, but
             unless the prior is uniform none that only gains from a nearly empty table. ``diagnostics_.complete_up_to``
@@ -103,8 +103,8 @@ class GibbsSearch(StructureEstimator):
         show_progress : bool, default True
             Show progress bars, unless ``pgmpy.config`` has turned them off.
         tolerance : float, optional
-            The chains agree when no edge probability has a larger standard error. By default from 0.007 for 18
-            variables to 0.011 for 48 or more, since the largest of many estimated errors overstates the true one.
+            The chains agree when no edge or link has a larger standard error. By default from 0.007 for 18 variables
+            to 0.011 for 48 or more; 0.03 where that would take long; and 0.05 with missing cells.
         max_moves : int, optional
             The budget of each chain, in which a costly move counts as several; by default 50,000 a variable, from 2.5
             to 15 million. If it cannot suffice, a ``ConvergenceWarning`` names the worst edge.
@@ -115,33 +115,30 @@ class GibbsSearch(StructureEstimator):
         -------
         pgmpy.base.DAG
         """
-        check_max_indegree(max_indegree)
-        check_seed(seed)
-        if start_dag is not None and not hasattr(start_dag, "edges"):
-            raise InputError("start_dag must be a graph. Make one of a list of edges with pgmpy.base.DAG(edges).")
+        settings = GraphSettings(max_indegree, seed, n_jobs, show_progress, tolerance, max_moves)
         known, leaves = list(self._table.columns), as_names(functions)
-        check_known([*leaves, *(start_dag.nodes if start_dag is not None else ())], known, "variable")
+        check_known(leaves, known, "variable")
+        start = [edge for edge in start_edges(start_dag, known) if set(edge).isdisjoint(leaves)]
         if len(leaves) == len(known):
             raise InputError("Every variable is a function, so none can be a parent.")
         if scoring_method == "states":
             self._check_states()
             scoring_method = "k2"
         declared = Declaration(dict.fromkeys(leaves, Role.FUNCTION), state_names=self._declared)
-        columns, _ = in_canonical_order(encode_for(scoring_method, self._table, declared))
+        scoring_method, table, columns = encoded(self._table, scoring_method, declared)
+        self.n_subjects_, self.n_left_out_ = len(table), self.n_subjects_ + self.n_left_out_ - len(table)
         names = list(columns.names)
         inner = names[: len(names) - len(leaves)]
         whole = GraphPrior(names, leaves, prior, expert_knowledge, max_indegree, known)
 
         among = GraphPrior(inner, (), prior, expert_knowledge, max_indegree, known)
-        start = [edge for edge in (start_dag.edges if start_dag is not None else ()) if set(edge).isdisjoint(leaves)]
-        settings = (max_indegree, seed, n_jobs, show_progress, start, tolerance, max_moves)
-        graph = graph_posterior(columns.select(inner), scoring_method, among, *settings)
+        graph = graph_posterior(columns.select(inner), scoring_method, among, settings, start)
 
         probabilities = graph.edge_probabilities.reindex(index=names, columns=names, fill_value=0.0)
         edges, draws, rng = list(graph.best_edges), list(graph.draws.transpose(1, 0, 2)), np.random.default_rng(seed)
         for child in range(len(inner), len(names)):
             name = names[child]
-            own = columns.select([*inner, name])
+            own = without_gaps(columns.select([*inner, name]))
             family = choose_family(scoring_method, own, [len(inner)])
             leaf = Leaf(own, len(inner), family, whole.of(child, family.counted), keeps_constants=True)
             posterior = set_posterior(leaf, first_cap(leaf, max_indegree), seed, n_jobs)
@@ -183,13 +180,4 @@ class GibbsSearch(StructureEstimator):
         """
         if not hasattr(self, "_draws"):
             raise InputError("No graphs have been sampled yet. Call estimate first.")
-        children = np.concatenate([np.full(parents.shape[1], child) for child, parents in enumerate(self._draws)])
-        graphs, counts = np.unique(np.hstack([np.sort(parents) for parents in self._draws]), axis=0, return_counts=True)
-        order = np.argsort(-counts, kind="stable")[:most]
-        dags = [
-            as_dag(
-                self.variables, [(self._names[a], self._names[b]) for a, b in zip(row, children, strict=True) if a >= 0]
-            )
-            for row in graphs[order]
-        ]
-        return pd.DataFrame({"dag": pd.Series(dags, dtype=object), "frequency": counts[order] / counts.sum()})
+        return commonest_dags(self._draws, self._names, self.variables, most)

@@ -82,10 +82,13 @@ class GaussianScorer(Scorer):
         return 20.0 if self._design.first[-1] < len(self._design.first) else 20.0 + 2 * len(self._gram)
 
     def score_sets(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
+        n_regressors = self._design.n_regressors(candidates, sets)
+        return log_bayes_factor(self._r_squared(child, candidates, sets), n_regressors, self._design)
+
+    def _r_squared(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
         design, row = self._design, self._design.first[child]
         target = self._gram[row] / (math.sqrt(self._gram[row, row]) or 1)
-        r_squared, _ = explain(self._gram, target, design.first, candidates, sets)
-        return log_bayes_factor(r_squared, design.n_regressors(candidates, sets), design)
+        return explain(self._gram, target, design.first, candidates, sets)[0]
 
 
 class LinearFit(Fit):

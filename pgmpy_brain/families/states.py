@@ -28,7 +28,7 @@ class States(Family):
     counted = True
 
     def __init__(self, equivalent_sample_size: float | None = None, pseudo_count: float = 1.0) -> None:
-        self._sample_size, self._pseudo_count = equivalent_sample_size, pseudo_count
+        self.sample_size, self._pseudo_count = equivalent_sample_size, pseudo_count
         self.name, self.description = "k2", "the K2 marginal likelihood (Cooper and Herskovits 1992)"
         if equivalent_sample_size is not None:
             self.name = "bdeu"
@@ -36,7 +36,7 @@ class States(Family):
             self.description = f"the BDeu marginal likelihood (Heckerman et al. 1995; {size})"
 
     def scorer(self, design: Design) -> DirichletScorer:
-        return DirichletScorer(design.columns, design.held, self._sample_size)
+        return DirichletScorer(design.columns, design.held, self.sample_size)
 
     def fit(self, design: Design, child: int, regions: Sequence[int]) -> Fit:
         return TableFit(design, child, regions, self._pseudo_count)
@@ -118,19 +118,19 @@ class DirichletScorer(Scorer):
 
     def __init__(self, columns: Columns, held: np.ndarray, equivalent_sample_size: float | None = None) -> None:
         self._held, self._sample_size = held, equivalent_sample_size
-        self._n_states = columns.n_states
-        self._descending = sorted(self._n_states.tolist(), reverse=True)
-        self._first_state = np.concatenate([[0], self._n_states.cumsum()])
+        self.n_states = columns.n_states
+        self._descending = sorted(self.n_states.tolist(), reverse=True)
+        self.first_state = np.concatenate([[0], self.n_states.cumsum()])
         self._codes = np.ascontiguousarray(columns.values, np.uint8)
-        self._bits = pack(self._codes, self._first_state)
+        self.bits = pack(self._codes, self.first_state)
 
     def replacing(self, child: int, values: np.ndarray) -> DirichletScorer:
         """Give the scorer of the same data with other values of the child."""
         other = copy.copy(self)
-        other._codes, other._bits = self._codes.copy(), self._bits.copy()
+        other._codes, other.bits = self._codes.copy(), self.bits.copy()
         other._codes[child] = values
-        bounds = self._first_state[child : child + 2]
-        other._bits[bounds[0] : bounds[1]] = pack(other._codes[child : child + 1], bounds - bounds[0])
+        bounds = self.first_state[child : child + 2]
+        other.bits[bounds[0] : bounds[1]] = pack(other._codes[child : child + 1], bounds - bounds[0])
         return other
 
     def cost(self, size: int) -> float:
@@ -142,12 +142,28 @@ class DirichletScorer(Scorer):
 
     def gain_from_emptiness(self, child: int) -> float:
         # A cell of one subject pays nothing for its parameters, which cost a full one about half of this.
-        return self._n_states[child] * math.log(self._codes.shape[1])
+        return self.n_states[child] * math.log(self._codes.shape[1])
 
     def _n_counts(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
-        n_states = self._n_states.astype(float)
+        n_states = self.n_states.astype(float)
         shared, own = n_states[self._held].prod() * n_states[child], n_states[candidates]
         return math.prod((own[members] for members in sets.T), start=np.full(len(sets), shared))
+
+    def pooled(self, child: int) -> int:
+        """Give the ``pooled`` of `cell_terms` for the parents of a child."""
+        return int(self.n_states[child]) if self._sample_size is None else 1
+
+    def cell_terms(self, n_cells: float, pooled: int) -> np.ndarray:
+        """Tabulate what a cell adds by its count, if there are ``n_cells`` that each pool this many pseudo-counts."""
+        pseudo_count = 1.0 if self._sample_size is None else self._sample_size / n_cells
+        return -self._tabulated(pooled, pseudo_count)[1]
+
+    def _tabulated(self, n_states: int, pseudo_count: float) -> tuple[np.ndarray, np.ndarray]:
+        return _terms(self._codes.shape[1], n_states, pseudo_count)
+
+    def penalty(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray | float:
+        """Give what a score takes off besides its sums over cells."""
+        return 0.0
 
     def score_sets(self, child: int, candidates: np.ndarray, sets: np.ndarray) -> np.ndarray:
         if self._sample_size is None:
@@ -161,9 +177,9 @@ class DirichletScorer(Scorer):
     def _score(self, child: int, candidates: np.ndarray, sets: np.ndarray, pseudo_count: float) -> np.ndarray:
         size = len(self._held) + sets.shape[1]
         family = (child, self._held, candidates, sets)
-        terms = _terms(self._codes.shape[1], int(self._n_states[child]), pseudo_count)
+        terms = self._tabulated(int(self.n_states[child]), pseudo_count)
         if size and math.prod(self._descending[: size + 1]) <= _MAX_BIT_COUNTS:
             # One spare cell: a cell is written before it is known to be empty.
             max_cells = math.prod(self._descending[: size - 1]) + 1
-            return score_by_bits(self._bits, self._first_state, max_cells, *family, *terms)
-        return score_by_rows(self._codes, self._first_state, self._descending[0], *family, *terms)
+            return score_by_bits(self.bits, self.first_state, max_cells, *family, *terms)
+        return score_by_rows(self._codes, self.first_state, self._descending[0], *family, *terms)

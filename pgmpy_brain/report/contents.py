@@ -123,11 +123,15 @@ def network_section(model: BlanketEstimator) -> Section:
     )
     chains = model.diagnostics_
     if chains is not None and not chains.converged:
-        caption += " The chains disagree, so the links between regions are unreliable, and none has an arrowhead."
+        caption += " The chains disagree, so no link has an arrowhead."
+    if chains is not None and len(chains.undetermined):
+        caption += " A dotted link is undetermined: undetermined_edges.tsv gives its range over the chains."
     if chains is None:
         caption += " Links between regions were not examined."
-    elif any(found.covariates for found in model.posteriors_.values()):
-        caption += " Links between regions are not adjusted for the covariates."
+    elif model.region_graph_ and any(found.covariates for found in model.posteriors_.values()):
+        caption += (
+            f" Links between regions are {'' if model.region_graph_.covariates else 'not '}adjusted for the covariates."
+        )
     figures = [(network.plot_network(model), caption)]
     if chains is not None and not chains.exact:
         verdict = "agree" if chains.converged else "disagree, so do not rely on those links"

@@ -172,7 +172,7 @@ def _region_graph(model: BlanketEstimator) -> list[str]:
         f"{'' if chains.converged else f', which missed the tolerance of {chains.tolerance:.2g}'}"
     )
     return [
-        f"Edges between regions were scored, without covariates, by {score}, with "
+        f"Edges between regions were scored{', given the covariates,' if graph.covariates else ''} by {score}, with "
         f"{prior}. {sets}{'; they were screened' if chains.screened else ''}.",
         f"Edge probabilities were {'summed exactly over their acyclic graphs' if chains.exact else sampled}.",
     ]

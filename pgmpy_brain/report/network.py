@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -18,6 +19,7 @@ from pgmpy_brain.report.style import GREY, INK, PALE, WIDTH, Figure, colour_of, 
 TO_FUNCTIONS, BETWEEN_REGIONS = 0.1, 0.5  # the least probability of an edge that is drawn
 MAX_REGIONS = 120
 _ROW, _ARCS, _CHARACTER = 0.3, 2.0, 0.072  # inches
+_UNDETERMINED: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": ":"}
 
 
 @styled
@@ -25,7 +27,8 @@ def plot_network(model: BlanketEstimator, max_regions: int = 20) -> Figure:
     """Draw the functions, the regions nearest to them in the network, and the links between those regions.
 
     Lines are wider the more probable they are. A link between regions has an arrowhead only where the data orient it.
-    A link to a function never has one, because its direction is assumed.
+    A link to a function never has one, because its direction is assumed. A link on which the chains disagree
+    is dotted.
 
     Parameters
     ----------
@@ -47,8 +50,8 @@ def plot_network(model: BlanketEstimator, max_regions: int = 20) -> Figure:
     """
     if not 1 <= max_regions <= MAX_REGIONS:
         raise InputError(f"max_regions must be from 1 to {MAX_REGIONS}, not {max_regions!r}.")
-    edges = model.edge_probabilities_.loc[model.regions_, model.regions_].fillna(0)
-    links = edges + edges.T
+    known = model.region_graph_.link_probabilities if model.region_graph_ else pd.DataFrame(dtype=float)
+    links = known.reindex(index=model.regions_, columns=model.regions_).fillna(0)
     regions = _in_rows(model, links, _nearest(model, links, max_regions))
     height = max(len(regions) * _ROW, len(model.posteriors_) * 0.5, 1.0)
     figure = Figure((WIDTH, height + 0.85))
@@ -72,12 +75,22 @@ def plot_network(model: BlanketEstimator, max_regions: int = 20) -> Figure:
 
     keys = {f"probability {p:g}": Line2D([], [], color=GREY, linewidth=_width(p)) for p in (1, 0.5, 0.1)}
     keys["not in the blanket"] = Line2D([], [], color=GREY, linewidth=1.2, linestyle=(0, (3, 2)))
+    if _undetermined(model):
+        keys["undetermined"] = Line2D([], [], **_UNDETERMINED)
     figure.legend(keys.values(), keys, loc="lower center", ncols=len(keys), fontsize=8, labelcolor=GREY)
     return figure
 
 
 def _width(probability: float) -> float:
     return 0.6 + 2.0 * probability**2
+
+
+def _undetermined(model: BlanketEstimator) -> list[tuple[Hashable, Hashable]]:
+    """List the links on which the chains disagree, and that some chain would draw."""
+    if model.diagnostics_ is None:
+        return []
+    rows = model.diagnostics_.undetermined.itertuples()
+    return [(row.parent, row.child) for row in rows if row.kind == "link" and row.high >= BETWEEN_REGIONS]
 
 
 def _nearest(model: BlanketEstimator, links: pd.DataFrame, most: int) -> list[Hashable]:
@@ -119,12 +132,14 @@ def _draw_arcs(axes: Axes, model: BlanketEstimator, links: pd.DataFrame, rows: d
         axes.text(x - 0.2, min(rows.values()), "Links between regions\nwere not examined", ha="right", va="top", c=GREY)
         return
     oriented, regions, angles = oriented_edges(model.region_graph_), list(rows), np.linspace(0, np.pi, 41)
-    for upper, lower in np.argwhere(np.triu(links.loc[regions, regions] >= BETWEEN_REGIONS)):
-        first, second = regions[upper], regions[lower]
-        middle, radius = (rows[first] + rows[second]) / 2, (rows[second] - rows[first]) / 2
+    shown = np.argwhere(np.triu(links.loc[regions, regions] >= BETWEEN_REGIONS))
+    unsure = [link for link in _undetermined(model) if rows.keys() >= set(link)]
+    for first, second in [*((regions[upper], regions[lower]) for upper, lower in shown), *unsure]:
+        middle, radius = (rows[first] + rows[second]) / 2, abs(rows[second] - rows[first]) / 2
         bulge = _ARCS * math.tanh(1.2 * radius / _ARCS)
-        width = _width(min(links.at[first, second], 1))
-        axes.plot(x - bulge * np.sin(angles), middle - radius * np.cos(angles), color=GREY, linewidth=width, alpha=0.4)
+        solid = {"color": GREY, "linewidth": _width(links.at[first, second]), "alpha": 0.4}
+        style = _UNDETERMINED if (first, second) in unsure else solid
+        axes.plot(x - bulge * np.sin(angles), middle - radius * np.cos(angles), **style)
         # Arcs meet at their ends, so the arrowhead goes in the middle.
         for edge, marker in (((first, second), "v"), ((second, first), "^")):
             if edge in oriented:

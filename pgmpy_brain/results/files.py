@@ -100,10 +100,13 @@ def _write_model(model: BlanketEstimator, folder: Path) -> None:
     write_table(model.inclusion_, folder / "inclusion.tsv")
     write_table(model.effects_, folder / "effects.tsv", index=False)
     write_table(model.edge_probabilities_.rename_axis("parent"), folder / "edge_probabilities.tsv")
+    if model.diagnostics_ and len(model.diagnostics_.undetermined):
+        _write(model.diagnostics_.undetermined, folder / "undetermined_edges.tsv")
     try:
         write_network(model.network_, folder)
     except NoNetworkError:
-        _write(pd.DataFrame(list(model.causal_graph_.edges), columns=["parent", "child"]), folder / "edges.tsv")
+        edges = [(*edge, model.edge_probabilities_.at[edge]) for edge in model.causal_graph_.edges]
+        _write(pd.DataFrame(edges, columns=["parent", "child", "probability"]), folder / "edges.tsv")
 
 
 def _write_report(findings: Findings, account: Mapping[str, Any], folder: Path, drawing: report.Drawing) -> None:

@@ -22,7 +22,7 @@ def as_families(weights):
         levels = [level for level in levels if level]
         sets = [np.array(level, np.int16).reshape(len(level), -1) for level in levels]
         logs = [np.array([choices[parents] for parents in level], float) for level in levels]
-        nodes.append(families.Families(sets, logs, logs, np.zeros(len(weights)), len(weights), False))
+        nodes.append(families.Families(sets, logs, logs, [], np.zeros(len(weights)), len(weights), False))
     return nodes
 
 
@@ -51,10 +51,10 @@ def test_weights_of_any_spread_match_brute_force(seed, spread):
     # A few far-apart levels leave many graphs nearly tied, which is where terms cancel.
     weights = every_set(4, lambda: spread * rng.integers(-2, 1) + rng.normal() - 1e5)
     dags, found = oracles.all_dags(weights), exact.sum_over_graphs(as_families(weights), rng, 1)
-    assert found.edges == pytest.approx(oracles.edge_probabilities(dags, list(weights)).to_numpy(), abs=1e-8)
+    assert found.probabilities[0] == pytest.approx(oracles.edge_probabilities(dags, list(weights)).to_numpy(), abs=1e-8)
     assert frozenset(map(tuple, np.argwhere(found.best).tolist())) == max(dags, key=dags.get)
     drawn = np.array([(found.draws == parent).any(axis=2).mean(axis=0) for parent in weights])
-    assert drawn == pytest.approx(found.edges, abs=0.025)
+    assert drawn == pytest.approx(found.probabilities[0], abs=0.025)
 
 
 @pytest.mark.parametrize("n_subjects", [60, 3000])

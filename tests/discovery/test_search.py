@@ -15,15 +15,11 @@ from pgmpy.base import DAG
 from pgmpy.structure_score import BIC
 
 from pgmpy_brain import GibbsSearch, InputError, MemoizedBDeu, MemoizedK2, blanket_posterior, parallel, simulate
-from pgmpy_brain.data.variables import encode
 from pgmpy_brain.discovery.graph import families
 from pgmpy_brain.discovery.graph.exact import posterior as exact
-from pgmpy_brain.discovery.graph.sampler.tables import build_tables
-from pgmpy_brain.discovery.graph.sampler.walk import Walk, plan_blocks
-from pgmpy_brain.discovery.priors import GraphPrior
+from pgmpy_brain.discovery.graph.sampler import chains
+from pgmpy_brain.discovery.graph.sampler.ladder import ladders
 from pgmpy_brain.exceptions import ConvergenceWarning, ParentCapWarning, ScreeningWarning
-from pgmpy_brain.families.design import Design
-from pgmpy_brain.families.states import States
 from tests import oracles
 
 with warnings.catch_warnings():
@@ -76,17 +72,6 @@ def test_matches_brute_force_over_all_dags(either_way, seed, n_subjects, fair):
     search = GibbsSearch(data)
     dag = search.estimate(prior="fair" if fair else "uniform", max_indegree=3, seed=seed)
     assert_matches(search, dag, oracles.all_dags(choices(data, fair=fair)))
-
-
-@pytest.mark.parametrize(("size", "n_keys"), [(1, 4), (2, 4), (3, 4), (4, 1), (3, 0), (5, 2)])
-def test_each_block_size_keeps_the_posterior_with_any_number_of_keys(size, n_keys):
-    # A block of one cannot turn a strong edge round, so it gets weak ones.
-    data = simulate.study("b", 40 if size > 1 else 12, seed=1).table[[*NAMES, "R5"]]
-    prior, scorer = GraphPrior(list(data), (), "uniform", None, 2, list(data)), States().scorer(Design(encode(data)))
-    tables = build_tables([families.list_families(scorer, node, prior.of(node), 2, 5) for node in range(5)], n_keys)
-    walk = Walk(tables, tables.best_within(prior.required), np.random.default_rng(0))
-    counts = tables.edge_counts(walk.run(plan_blocks([size], np.ones((5, 5))), 40_000, 8))
-    assert error(pd.DataFrame(counts / 40_000, data.columns, data.columns), oracles.all_dags(choices(data, 2))) < ERROR
 
 
 def test_the_papers_uncorrected_step_fails_the_same_comparison():
@@ -217,17 +202,23 @@ def test_chains_that_disagree_are_named_at_the_callers_line():
     assert not search.diagnostics_.converged
     assert caught[0].filename == __file__
     assert nx.is_directed_acyclic_graph(dag)
+    edges = search.diagnostics_.undetermined.query("kind == 'edge'")
+    hidden = search.edge_probabilities_.isna().stack()
+    assert set(hidden[hidden].index) == set(zip(edges["parent"], edges["child"], strict=True)) != set()
+    assert ((edges["low"] < edges["estimate"]) & (edges["estimate"] < edges["high"])).all()
 
 
-def test_annealing_and_larger_blocks_keep_the_posterior():
+@pytest.mark.parametrize("most_for_a_ladder", [0, 80])
+def test_larger_blocks_and_either_escape_keep_the_posterior(monkeypatch, most_for_a_ladder):
     """A tolerance that cannot be met takes the chains through every escalation."""
     data = small()
     search = GibbsSearch(data)
-    with pytest.MonkeyPatch.context() as patch, pytest.warns(ConvergenceWarning):
-        patch.setattr(exact, "MAX_NODES", 0)
-        patch.setattr("pgmpy_brain.discovery.graph.sampler.chains._STUCK", 0)
-        patch.setattr("pgmpy_brain.discovery.graph.sampler.chains._SLOW", 0)
-        dag = search.estimate(prior="uniform", tolerance=0, max_moves=30_000)
+    monkeypatch.setattr(exact, "MAX_NODES", 0)
+    monkeypatch.setattr(chains, "_STUCK", 0)
+    monkeypatch.setattr(chains, "_SLOW", 0)
+    monkeypatch.setattr(ladders, "MAX_NODES", most_for_a_ladder)
+    with pytest.warns(ConvergenceWarning):
+        dag = search.estimate(prior="uniform", tolerance=0, max_moves=100_000)
     assert_matches(search, dag, oracles.all_dags(choices(data)))
 
 

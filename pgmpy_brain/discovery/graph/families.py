@@ -6,13 +6,12 @@ its best subset, where *gain* is the difference of the two log weights. That bou
 
 import math
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from pgmpy_brain.compiled import helper, kernel
-from pgmpy_brain.discovery.parent_sets import MAX_PARENTS, USUAL_PARENTS, all_sets, extensions
+from pgmpy_brain.discovery.parent_sets import MAX_PARENTS, USUAL_PARENTS, all_sets, binomials, extensions
 from pgmpy_brain.discovery.priors import ParentPrior
 from pgmpy_brain.families.base import Scorer
 
@@ -46,9 +45,11 @@ class Families:
     sets: list[np.ndarray]
     log_weights: list[np.ndarray]
     gains: list[np.ndarray]
+    cores: list[np.ndarray]  # each set's best subset, which may be itself, numbered among the sets of positive gain
     relevance: np.ndarray  # for each variable, the most that it adds to a set of one or two parents
     complete_up_to: int  # Every set of up to this size was scored.
     screened: bool
+    n_scored: int = 0
 
     def undominated(self) -> Families:
         """Keep the sets that beat all their subsets. The best graph uses no others."""
@@ -60,11 +61,11 @@ class Families:
 
     def where(self, kept: list[np.ndarray], screened: bool) -> Families:
         """Keep the sets that a mask for each size picks."""
-        sets, log_weights, gains = (
+        sets, log_weights, gains, cores = (
             [level.compress(mask, axis=0) for level, mask in zip(levels, kept, strict=True) if mask.any()]
-            for levels in (self.sets, self.log_weights, self.gains)
+            for levels in (self.sets, self.log_weights, self.gains, self.cores)
         )
-        return replace(self, sets=sets, log_weights=log_weights, gains=gains, screened=screened)
+        return replace(self, sets=sets, log_weights=log_weights, gains=gains, cores=cores, screened=screened)
 
 
 def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: int | None, n_nodes: int) -> Families:
@@ -75,9 +76,11 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
     sets: list[np.ndarray] = []
     log_weights: list[np.ndarray] = []
     gains: list[np.ndarray] = []
+    cores: list[np.ndarray] = []
     relevance = np.full(n_nodes, -np.inf)
     relevance[prior.required] = np.inf
     smaller, best_within, filling = all_sets(m, 0), np.empty(0), np.array([np.inf])
+    core, n_cores = np.empty(0, np.int32), 0
     complete_up_to, screened = MAX_PARENTS, False
     # K2 fills a graph of pure noise with edges by nearly empty tables. Only the paper's prior asks for raw K2.
     guarded = max_indegree is None and prior.name != "uniform"
@@ -103,7 +106,7 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
             screened |= not optional
         whole = np.column_stack([np.tile(required, (len(level), 1)), level]) if n_required else level
         weights = scorer.score_in_chunks(child, variables, whole, 1) + prior.log_weights(level)
-        floor = _best_subsets(level, smaller, best_within, _binomials(m))
+        floor, core = _best_subsets(level, smaller, best_within, core, binomials(m))
         gain = weights - floor
         if max_indegree is None:
             filling = scorer.subjects_per_count(child, variables, whole)
@@ -116,8 +119,12 @@ def list_families(scorer: Scorer, child: int, prior: ParentPrior, max_indegree: 
         sets.append(variables.astype(np.int16)[whole])
         log_weights.append(weights)
         gains.append(gain)
-        smaller, best_within = level, np.where(gain > 0, weights, floor)
-    return _pruned(Families(sets, log_weights, gains, relevance, complete_up_to, screened), n_nodes)
+        own = np.flatnonzero(gain > 0)
+        floor[own], core[own] = weights[own], n_cores + np.arange(len(own))
+        cores.append(core)
+        smaller, best_within, n_cores = level, floor, n_cores + len(own)
+    whole_list = Families(sets, log_weights, gains, cores, relevance, complete_up_to, screened, sum(map(len, sets)))
+    return _pruned(whole_list, n_nodes)
 
 
 def _most_promising(log_weights: np.ndarray, gains: np.ndarray, count: int) -> np.ndarray:
@@ -148,13 +155,6 @@ def _tally(gains: np.ndarray, mass: np.ndarray, count: np.ndarray) -> None:
         count[place] += 1
 
 
-@lru_cache(maxsize=4)
-def _binomials(n_candidates: int) -> np.ndarray:
-    """Tabulate C(candidate, k) modulo 2**63. A wrapped rank can only miss a subset, which is safe."""
-    rows = [[math.comb(candidate, k) % 2**63 for k in range(MAX_PARENTS + 1)] for candidate in range(n_candidates + 1)]
-    return np.array(rows, np.int64)
-
-
 @helper
 def _rank(sets: np.ndarray, row: int, without: int, binomials: np.ndarray) -> int:
     rank, k = 0, 1
@@ -166,12 +166,14 @@ def _rank(sets: np.ndarray, row: int, without: int, binomials: np.ndarray) -> in
 
 
 @kernel
-def _best_subsets(sets: np.ndarray, smaller: np.ndarray, best_within: np.ndarray, binomials: np.ndarray) -> np.ndarray:
-    """Give the log weight of each set's best proper subset, among those that were scored."""
+def _best_subsets(
+    sets: np.ndarray, smaller: np.ndarray, best_within: np.ndarray, smaller_cores: np.ndarray, binomials: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the log weight and the number of each set's best proper subset, among those that were scored."""
     ranks = np.empty(len(smaller), np.int64)
     for row in range(len(smaller)):
         ranks[row] = _rank(smaller, row, -1, binomials)
-    floor = np.full(len(sets), -np.inf)
+    floor, cores = np.full(len(sets), -np.inf), np.zeros(len(sets), np.int32)
     for row in range(len(sets)):
         for place in range(sets.shape[1]):
             low = rank = _rank(sets, row, place, binomials)
@@ -180,6 +182,6 @@ def _best_subsets(sets: np.ndarray, smaller: np.ndarray, best_within: np.ndarray
                 while low < high:
                     middle = (low + high) // 2
                     low, high = (middle + 1, high) if ranks[middle] < rank else (low, middle)
-            if ranks[low] == rank:
-                floor[row] = max(floor[row], best_within[low])
-    return floor
+            if ranks[low] == rank and best_within[low] > floor[row]:
+                floor[row], cores[row] = best_within[low], smaller_cores[low]
+    return floor, cores

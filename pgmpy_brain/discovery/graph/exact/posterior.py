@@ -8,7 +8,7 @@ from pgmpy_brain.discovery.graph.exact.draws import draw_rows
 from pgmpy_brain.discovery.graph.exact.subsets import best_rows, lay_out
 from pgmpy_brain.discovery.graph.exact.sums import Terms, edge_probabilities, sum_completions
 from pgmpy_brain.discovery.graph.families import Families
-from pgmpy_brain.discovery.graph.summary import Summary
+from pgmpy_brain.discovery.graph.summary import Summary, with_links
 from pgmpy_brain.parallel import in_threads
 
 MAX_NODES = 17  # Each node more triples the time. Past this, chains are far quicker.
@@ -26,4 +26,5 @@ def sum_over_graphs(families: list[Families], rng: np.random.Generator, n_jobs: 
         lambda: subsets.masks[best_rows(subsets)] >> np.arange(d)[:, None] & 1 > 0,
     ]
     edges, draws, best = in_threads(lambda job: job(), jobs, n_jobs if d > _WORTH_THREADS else 1)
-    return Summary(edges, np.zeros((d, d)), best, draws, np.empty((0, 0)), np.empty((0, 2)))
+    both = with_links(edges).clip(0, 1)
+    return Summary(both, 0 * both, both, both, 0.0, best, draws, np.empty((0, 0)), np.empty((0, 2)))

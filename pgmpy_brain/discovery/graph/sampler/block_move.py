@@ -7,18 +7,19 @@ Metropolis step with the ratio of those numbers leaves the true posterior invari
 
 A block of one is the Gibbs step on a parent set. A block of two can reverse an edge, and larger ones turn whole paths.
 
-Members are first weighed quickly, and a proposal in which one breaks the order is drawn again. A member that has
-wasted about what it takes to weigh it thoroughly is weighed so. Either way a proposal that fits has the same
-distribution.
+Only a parent set's core is weighed, so a proposal may have another parent that breaks the order. It is then drawn
+again, which leaves the distribution of those that fit as it should be.
 """
 
 import numpy as np
 
 from pgmpy_brain.compiled import helper, lowest_bit
-from pgmpy_brain.discovery.graph.sampler.choices import draw_set, weigh_quickly, weigh_thoroughly
+from pgmpy_brain.discovery.graph.sampler.choices import draw_set, weigh_groups
 from pgmpy_brain.discovery.graph.sampler.logspace import NEVER, log_add, share
 from pgmpy_brain.discovery.graph.sampler.state import Graph, Scratch, adopt, joint_signature, sign
 from pgmpy_brain.discovery.graph.sampler.tables import Tables
+
+_MOST_TRIES = 30  # for each step. How many fit does not depend on the block's present parents, so a limit adds no bias.
 
 
 @helper
@@ -28,48 +29,28 @@ def redraw_block(tables: Tables, graph: Graph, scratch: Scratch, size: int, gree
     n_orders = 1 if greedy else _count_orders(scratch, size)
     # A large block's sums cost far more than a draw, so they serve several Metropolis steps.
     n_steps, moved = 1 if greedy else 1 + (1 << size) // (8 * size), False
-    unweighed = (1 << size) - 1
-    thorough = unweighed * greedy
     for member in range(size):
-        scratch.wasted[member] = 0
-
-    while n_steps:
-        if unweighed:
-            _weigh(tables, scratch, size, unweighed, thorough, greedy)
-            unweighed = 0
-        began = scratch.work[0]
-        misfit = _propose(tables, scratch, size, thorough, greedy)
-        if misfit >= 0:
-            if thorough >> misfit & 1:  # Rounding left it no set.
-                break
-            scratch.wasted[misfit] += scratch.work[0] - began
-            if scratch.wasted[misfit] > scratch.thorough_work[scratch.block[misfit]] // 2 + (8 * size << size):
-                unweighed, thorough = 1 << misfit, thorough | 1 << misfit
+        weigh_groups(tables, scratch, size, member, greedy)
+    _sum_orders(scratch, size, greedy)
+    for _ in range(_MOST_TRIES * n_steps):
+        if not _propose(tables, scratch, size, greedy):
             continue
-        n_steps -= 1
         n_new = 1 if greedy else _count_orders(scratch, size)
         if n_new * (1 - np.random.random()) <= n_orders:
             n_orders, moved = n_new, True
             for member in range(size):
                 graph.rows[scratch.block[member]] = scratch.proposal[member]
+        n_steps -= 1
+        if not n_steps:
+            break
     if moved:
         adopt(tables, graph, scratch, size)
 
 
 @helper
-def _weigh(tables: Tables, scratch: Scratch, size: int, members: int, thorough: int, greedy: bool) -> None:
-    for member in range(size):
-        if (members & thorough) >> member & 1:
-            weigh_thoroughly(tables, scratch, size, member, greedy)
-        elif members >> member & 1:
-            weigh_quickly(tables, scratch, size, member)
-    _sum_orders(scratch, size, greedy)
-    scratch.work[0] += (4 * size << size) + 30 * size
-
-
-@helper
 def _sum_orders(scratch: Scratch, size: int, greedy: bool) -> None:
     total = scratch.total
+    scratch.work[0] += (4 * size << size) + 30 * size
     total[0] = 0.0
     for mask in range(1, 1 << size):
         total[mask] = NEVER
@@ -107,8 +88,8 @@ def _count_orders(scratch: Scratch, size: int) -> int:
 
 
 @helper
-def _propose(tables: Tables, scratch: Scratch, size: int, thorough: int, greedy: bool) -> int:
-    """Draw an order from its end, and each member's parents. Give the first member whose parents misfit, or -1."""
+def _propose(tables: Tables, scratch: Scratch, size: int, greedy: bool) -> bool:
+    """Draw an order from its end, and each member's parents. Say whether they all fit the order."""
     remaining = (1 << size) - 1
     while remaining:
         u, rest, last = np.random.random(), remaining, 0
@@ -120,11 +101,11 @@ def _propose(tables: Tables, scratch: Scratch, size: int, thorough: int, greedy:
                 u -= share(scratch.total[earlier] + scratch.weight[last, earlier], scratch.total[remaining], greedy)
         remaining ^= 1 << last
         scratch.work[0] += 60
-        row = draw_set(tables, scratch, last, remaining, thorough >> last & 1 > 0, greedy)
+        row = draw_set(tables, scratch, last, remaining, greedy)
         if row < 0:
-            return last
+            return False
         scratch.proposal[last] = row
         scratch.needs[last] = joint_signature(tables.parents, row, scratch.signature)
         if scratch.needs[last] & ~remaining:
-            return last
-    return -1
+            return False
+    return True

@@ -9,7 +9,6 @@ from pgmpy_brain.parallel import in_threads
 
 _SHAKE_SIZES, _CLIMB_SIZES = (2, 3, 4), (5, 6, 7, 8)
 _ROUNDS = 3
-_N_KEYS = 8  # These tables are short, and climbing reads them whole.
 
 
 def best_graph(
@@ -20,7 +19,7 @@ def best_graph(
     n_jobs: int | None,
 ) -> np.ndarray:
     """From each start, alternate giving blocks their best parents with a spell of sampling. Give the best edges."""
-    d, tables = len(affinity), build_tables(undominated, _N_KEYS)
+    d, tables = len(affinity), build_tables(undominated)
     shakes, climbs = plan_blocks(_SHAKE_SIZES, affinity), plan_blocks(_CLIMB_SIZES, affinity)
 
     def climb(walk: Walk) -> tuple[float, np.ndarray]:

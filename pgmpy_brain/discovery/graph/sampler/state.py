@@ -27,27 +27,26 @@ class Scratch(NamedTuple):
 
     block: np.ndarray
     signature: np.ndarray
-    weight: np.ndarray  # [member, mask]: the log weight of its sets whose signatures lie within the mask
+    weight: np.ndarray  # [member, mask]: the log weight of its groups whose cores' signatures lie within the mask
     total: np.ndarray  # [mask]: the log weight of all orders and parent sets of those members
-    masks: np.ndarray
+    options: np.ndarray  # [member]: the groups that count, each with its core's signature in the lowest bits
+    n_options: np.ndarray
     proposal: np.ndarray
     needs: np.ndarray  # [member]: the members that must come before it
-    wasted: np.ndarray  # [member]: the work lost because its quick draws broke the order
-    thorough_work: np.ndarray  # [node]: what its last thorough weighing took
     queue: np.ndarray
     ways: np.ndarray  # all zero between uses
     work: np.ndarray  # a running estimate of the nanoseconds spent, so that budgets need no clock
 
     @classmethod
-    def for_nodes(cls, n_nodes: int) -> Scratch:
+    def for_tables(cls, tables: Tables) -> Scratch:
         """Allocate it."""
-        n_masks = 1 << MAX_BLOCK
-        masks, ways = np.zeros((2, n_masks), np.int64)
-        block, proposal, needs, wasted = np.zeros((4, MAX_BLOCK), np.int64)
+        n_nodes, n_masks = len(tables.first_group) - 1, 1 << MAX_BLOCK
+        options = np.zeros((MAX_BLOCK, np.diff(tables.first_group).max() + 1), np.int64)
+        block, proposal, needs, n_options = np.zeros((4, MAX_BLOCK), np.int64)
         signature, queue = np.zeros(n_nodes + 1, np.int64), np.zeros(max(n_nodes, n_masks) + 1, np.int64)
-        thorough_work = np.zeros(n_nodes, np.int64)
+        ways = np.zeros(n_masks, np.int64)
         weight, total, work = np.zeros((MAX_BLOCK, n_masks)), np.zeros(n_masks), np.zeros(1, np.int64)
-        return cls(block, signature, weight, total, masks, proposal, needs, wasted, thorough_work, queue, ways, work)
+        return cls(block, signature, weight, total, options, n_options, proposal, needs, queue, ways, work)
 
 
 @helper

@@ -40,7 +40,8 @@ class Walk:
 
     def __init__(self, tables: Tables, rows: np.ndarray, rng: np.random.Generator) -> None:
         self._tables, self.rng = tables, rng
-        self._scratch = Scratch.for_nodes(len(rows))
+        self._scratch = Scratch.for_tables(tables)
+        self.work = self._scratch.work
         parents = tables.parents[rows]
         children = nx.from_dict_of_lists(dict(enumerate(parents.tolist())), nx.DiGraph)
         order = [node for node in nx.topological_sort(children) if node < len(rows)][::-1]
