@@ -21,7 +21,7 @@ _SLOW = 1.0  # Larger blocks repay their cost.
 _STUCK = 15.0  # The chains sit in different modes.
 _AFFORDABLE = 15_000  # moves for each node, to reach the default tolerance
 _SMALL, _AFFORDABLE_IF_SMALL = 24, 1_500_000  # Just past the exact sum, accuracy should not fall off at once.
-_DENSE = 500  # With this many groups a node, blocks are so costly that the ladder gets nearly all the time.
+_DENSE = 500  # With this many groups a node, blocks are costly: the ladder starts early and gets most of the time.
 _N_TUNINGS = 10
 
 
@@ -38,7 +38,7 @@ class Chains:
     ) -> None:
         self._tables, self._affinity, self._n_jobs = tables, affinity, n_jobs
         self._start_from(starts, rng.spawn(len(starts)))
-        self._n_moves = 0
+        self._n_moves, self._dense = 0, len(tables.cores) > _DENSE * len(affinity)
         self._sizes: tuple[int, ...] = _SIZES_IF_SMALL if len(affinity) <= _SMALL else _USUAL_SIZES
         self._ladders: ladders.Ladders | None = None
         self.error_trace: list[tuple[int, float]] = []
@@ -57,7 +57,10 @@ class Chains:
         If ``may_relax``, a tolerance that would take long gives way to `ROUGH_TOLERANCE`. Give the one that held.
         """
         d, escaped = len(self._affinity), False
-        step, patience = min(100 * d, max_moves // 2), min(1500 * d, max_moves // 4)
+        step, patience = (
+            min(100 * d, max_moves // 2),
+            min((6000 if d <= ladders.MAX_NODES and not self._dense else 1500) * d, max_moves // 4),
+        )
         affordable = _AFFORDABLE_IF_SMALL if d <= _SMALL else _AFFORDABLE * max(d, 30)
         blocks, tally = self._warm_up(step, (0.2, 0.3, 0.5)), Tally()
         with progress(None, "Sampling graphs", show_progress, total=max_moves, unit="move") as bar:
@@ -90,7 +93,7 @@ class Chains:
         d, n_moves, n_turns = len(self._affinity), min(n_moves, _LONGEST_ROUND), 1
         spacing = max(d // 6, 3)
         if self._ladders:
-            block_share = 0.06 if len(self._tables.cores) > _DENSE * d else 0.5
+            block_share = 0.06 if self._dense else 0.5
             n_turns = math.ceil((1 - block_share) * n_moves * _MOVE / self._ladders.nanoseconds)
             spacing = math.ceil(block_share * n_moves / n_turns / self._moves_per_block / ladders.N_EXCHANGES)
         n_graphs = ladders.N_EXCHANGES if self._ladders else max(2, int(n_moves / self._moves_per_block / spacing))
@@ -126,7 +129,7 @@ class Chains:
         """Give each chain a ladder or, in a graph too large for that, let it find a mode afresh. Then warm up."""
         d = len(self._affinity)
         if d <= ladders.MAX_NODES:
-            self._sizes = _USUAL_SIZES if len(self._tables.cores) > _DENSE * d else _LARGER_SIZES
+            self._sizes = _USUAL_SIZES if self._dense else _LARGER_SIZES
             self._ladders = ladders.Ladders(self._tables, self._walks, self._affinity, self._n_jobs)
             return self._warm_up(min(100 * d**2, max_moves // 8), (1 / _N_TUNINGS,) * _N_TUNINGS)
         streams, starts = [walk.rng for walk in self._walks], [walk.edges() for walk in self._walks]
