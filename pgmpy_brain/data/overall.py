@@ -17,6 +17,7 @@ class Form(Enum):
     """The names of the derived variables, which no column of a table can have."""
 
     MEAN = "the mean of the regions"
+    PLAIN_MEAN = "the plain mean of the regions"
     ROOT = "the square root of overall damage"
     LOGARITHM = "the logarithm of overall damage"
 
@@ -43,6 +44,8 @@ class OverallDamage:
         if len(broad := [row for row in regions if not columns.variables[row].thin]) >= FEWEST_REGIONS_FOR_A_MEAN:
             weights[broad] = 1 / spread(columns.values[broad])[:, 0] / len(broad)
             sums[Form.MEAN] = weights
+            if totals is None and _share_a_scale(columns, broad):
+                sums[Form.PLAIN_MEAN] = (weights > 0) / len(broad)
         for name, shares in (totals or {}).items():
             weights = np.zeros(len(columns.names))
             weights[regions] = [shares.get(columns.names[row], 0) for row in regions]
@@ -63,3 +66,12 @@ class OverallDamage:
         rows = [sums] if self.are_sums else [np.sqrt(sums.clip(0)), np.log(sums.clip(self.smallest))]
         variables = (Variable(form, Role.OVERALL) for form in self.forms)
         return Columns((*columns.variables, *variables), np.vstack([columns.values, *rows]))
+
+
+def _share_a_scale(columns: Columns, rows: list[int]) -> bool:
+    """Say whether a plain mean makes sense, as of thicknesses. Loads are shares of unequal regions, so theirs does not.
+
+    No region may dominate it, or it would take that region's effect.
+    """
+    spreads = spread(columns.values[rows])
+    return all(columns.variables[row].floor is None for row in rows) and bool(spreads.max() <= spreads.sum() / 5)

@@ -139,7 +139,7 @@ def _corrected(study: Study, leaves: Mapping[Hashable, Leaf], settings: Settings
 def _analysed(study: Study, leaf: Leaf, settings: Settings, corrected: PValue | None) -> BlanketPosterior:
     seed, alpha, columns = settings.seed, settings.alpha, leaf.columns
     posterior = set_posterior(leaf, first_cap(leaf, settings.max_indegree), seed, settings.n_jobs)
-    own = p_value(leaf, posterior, alpha, seed)
+    own = p_value(leaf, posterior, alpha, seed, settings.n_jobs)
     corrected = corrected and max(corrected, own)
     passed = own.value <= alpha and (corrected is None or corrected.value <= 2 * alpha)
     reported = passed or settings.rule == "best"

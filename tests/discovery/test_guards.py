@@ -47,11 +47,11 @@ def test_a_region_is_found_with_or_without_an_effect_of_size_beside_it():
 def test_diffuse_thinning_is_not_laid_on_regions():
     rng, n_found = np.random.default_rng(0), 0
     for _ in range(30):
-        data = pd.DataFrame(rng.normal(size=(200, 1)) + rng.normal(size=(200, 12)))
+        data = pd.DataFrame(rng.normal(size=(200, 1)) + rng.normal(size=(200, 12)) * np.linspace(0.5, 3, 12))
         found = blanket_posterior(data.assign(F=noisy(data.mean(axis=1), rng)), "F")
         n_found += bool(found.blanket)
     assert_rare(n_found, 30)
-    assert found.overall == "the mean of the regions"
+    assert found.overall.endswith("mean of the regions")
 
 
 @pytest.mark.parametrize("form", [np.log, pd.Series.rank])

@@ -60,7 +60,7 @@ def n_shuffles(alpha: float) -> int:
     return max(_FEWEST_SHUFFLES, int(50 / alpha) - 1)
 
 
-def p_value(leaf: Leaf, posterior: SetDistribution, alpha: float, seed: int) -> PValue:
+def p_value(leaf: Leaf, posterior: SetDistribution, alpha: float, seed: int, n_jobs: int | None = 1) -> PValue:
     """Test that the function is independent of all regions, given the held parents and overall damage."""
     if not posterior.cap:
         return PValue(1.0)
