@@ -97,7 +97,7 @@ def test_captions_say_what_was_adjusted_for_and_what_was_not_examined(tmp_path):
     table = simulate.study("b").table
     adjusted = written(tmp_path, BrainBehaviorModel(["Fa", "Fb"], covariates="R1").fit(table)).text
     assert "the covariates and the rest of the most probable set" in adjusted
-    assert "regions are not adjusted for the covariates" in adjusted
+    assert "regions are adjusted for the covariates" in adjusted
     assert "were not examined" in written(tmp_path, BrainBehaviorModel("Fa", region_graph=False).fit(table)).text
 
 

@@ -17,7 +17,7 @@ _MOVE = 2000  # nanoseconds of work that count as one move of the budget
 _LONGEST_ROUND = 60_000  # moves, so that Ctrl-C is heard
 _USUAL_SIZES, _SIZES_IF_SMALL, _LARGER_SIZES = (2, 3, 3, 4), (3, 4, 4, 5), (4, 6, 7, 8)
 # These are variances of one move, for each node: its number of moves times a squared standard error.
-_SLOW = 1.0  # Larger blocks repay their cost.
+_SLOW = 1.0  # Larger blocks repay their cost. In a small graph they do so from half of this.
 _STUCK = 15.0  # The chains sit in different modes.
 _AFFORDABLE = 15_000  # moves for each node, to reach the default tolerance
 _SMALL, _AFFORDABLE_IF_SMALL = 24, 1_500_000  # Just past the exact sum, accuracy should not fall off at once.
@@ -77,7 +77,7 @@ class Chains:
                 fair_try = self._n_moves >= patience and tally.n_moves >= max_moves / 10 and not stuck
                 if error <= enough or self._n_moves >= max_moves or (fair_try and variance > 4 * max_moves * enough**2):
                     return tally, enough
-                if tally.n_moves >= 2 * step and variance > _SLOW * d and not self._ladders:
+                if tally.n_moves >= 2 * step and variance > _SLOW * (d if d > _SMALL else d / 2) and not self._ladders:
                     self._sizes = _LARGER_SIZES
                 if stuck:
                     escaped, self._affinity = True, tally.probabilities()[0]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pgmpy_brain.compiled import helper
+from pgmpy_brain.compiled import count_bits, helper
 from pgmpy_brain.discovery.graph.sampler.logspace import NEVER, log_add, sum_over_subsets
 from pgmpy_brain.discovery.graph.sampler.state import MAX_BLOCK, Scratch, joint_signature
 from pgmpy_brain.discovery.graph.sampler.tables import Tables
@@ -19,7 +19,7 @@ def weigh_groups(tables: Tables, scratch: Scratch, size: int, member: int, greed
     node, weight, options = scratch.block[member], scratch.weight[member], scratch.options[member]
     for earlier in range(1 << size):
         weight[earlier] = NEVER
-    n_options, n_read = 0, 0
+    n_options, n_read, used = 0, 0, 0
     for group in range(tables.first_group[node], tables.first_group[node + 1]):
         own = tables.group_log_weight[np.uint64(group)]
         if own + _OUTWEIGHED < weight[0]:
@@ -30,10 +30,10 @@ def weigh_groups(tables: Tables, scratch: Scratch, size: int, member: int, greed
             before = weight[np.uint64(needs)]
             weight[np.uint64(needs)] = max(before, own) if greedy else log_add(before, own)
             options[np.uint64(n_options)] = group << MAX_BLOCK | needs
-            n_options += 1
-    sum_over_subsets(weight, size, greedy)
+            n_options, used = n_options + 1, used | needs
+    sum_over_subsets(weight, size, used, greedy)
     scratch.n_options[member] = n_options
-    scratch.work[0] += 4 * n_read + 8 * n_options + (size << size)
+    scratch.work[0] += 4 * n_read + 8 * n_options + (1 << size) + (2 * count_bits(used) << count_bits(used))
 
 
 @helper

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pgmpy_brain.compiled import helper
+from pgmpy_brain.compiled import count_bits, helper
 
 NEVER = -1e300  # The log of no weight. It is finite so that differences are never NaN.
 _NEGLIGIBLE = 24.0
@@ -21,13 +21,22 @@ def log_add(a: float, b: float) -> float:
 
 
 @helper
-def sum_over_subsets(log_weights: np.ndarray, n_bits: int, greedy: bool) -> None:
-    """Replace each mask's log weight by the total, or if ``greedy`` the largest, over its submasks."""
-    for bit in range(n_bits):
-        for low in range(0, 1 << n_bits, 2 << bit):
-            for mask in range(low, low + (1 << bit)):
-                a, b = log_weights[mask], log_weights[mask + (1 << bit)]
-                log_weights[mask + (1 << bit)] = max(a, b) if greedy else log_add(a, b)
+def sum_over_subsets(log_weights: np.ndarray, n_bits: int, used: int, greedy: bool) -> None:
+    """Replace each mask's log weight by the total, or if ``greedy`` the largest, over its submasks.
+
+    Only masks within ``used`` have any weight to begin with, and only those need sums.
+    """
+    bits = used
+    while bits:
+        bit = bits & -bits
+        bits ^= bit
+        mask = rest = used ^ bit
+        for _ in range(1 << count_bits(rest)):
+            a, b = log_weights[np.uint64(mask)], log_weights[np.uint64(mask | bit)]
+            log_weights[np.uint64(mask | bit)] = max(a, b) if greedy else log_add(a, b)
+            mask = (mask - 1) & rest
+    for mask in range(1 << n_bits):
+        log_weights[mask] = log_weights[np.uint64(mask & used)]
 
 
 @helper

@@ -41,7 +41,7 @@ class Walk:
     def __init__(self, tables: Tables, rows: np.ndarray, rng: np.random.Generator) -> None:
         self._tables, self.rng = tables, rng
         self._scratch = Scratch.for_tables(tables)
-        self.work = self._scratch.work
+        self.work = self._scratch.work  # A ladder adds its own work to it.
         parents = tables.parents[rows]
         children = nx.from_dict_of_lists(dict(enumerate(parents.tolist())), nx.DiGraph)
         order = [node for node in nx.topological_sort(children) if node < len(rows)][::-1]
