@@ -69,10 +69,14 @@ def p_value(leaf: Leaf, posterior: SetDistribution, alpha: float, seed: int, n_j
         bound = _markov_bound(leaf, posterior, model.strata)
         if bound <= min(permutation.SMALL, alpha / 10):
             return PValue(bound, True)
-    return permutation_test(statistic_of(leaf, posterior.cap), model, alpha, seed, 50 if leaf.family.counted else 100)
+    # A regression's shuffles are too quick to repay threads.
+    batch, n_jobs = (50, n_jobs) if leaf.family.counted else (100, 1)
+    return permutation_test(statistic_of(leaf, posterior.cap), model, alpha, seed, batch, n_jobs)
 
 
-def permutation_test(statistic: Statistic, model: NullModel, alpha: float, seed: int, batch: int = 100) -> PValue:
+def permutation_test(
+    statistic: Statistic, model: NullModel, alpha: float, seed: int, batch: int = 100, n_jobs: int | None = 1
+) -> PValue:
     """Compare a statistic of the function with that of its shuffled copies, until the p-value is settled."""
     observed = statistic(model.values[None])[0]
     null = permutation.null_distribution(
@@ -81,6 +85,7 @@ def permutation_test(statistic: Statistic, model: NullModel, alpha: float, seed:
         n_shuffles(alpha),
         seed,
         batch=batch,
+        n_jobs=n_jobs,
         enough=lambda null: permutation.is_settled(permutation.p_values(observed, null), len(null), alpha),
     )
     p = float(permutation.p_values(observed, null))
