@@ -1,6 +1,7 @@
 """The imaging adapter: the paper's Table 1 from images, real masks beside nilearn, and each function and command."""
 
 import itertools
+import json
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -101,7 +102,9 @@ def examples(data: Path, out: Path, quick: bool) -> Iterator[Row]:
         files = ["--atlas", masks / "ArterialAtlas136.nii.gz", "--labels", masks / "ArterialAtlas136.txt"]
         files += ["--behavior", data / "soop/Scripts/participants.tsv", "--out", out / "soop"]
         spent = process("-m", "pgmpy_brain", "lesions", masks, *files, "--function", "Severe=nihss>=10")
-        yield Row("`lesions`, 944 SOOP patients", cost(*spent), "≤ 45 s", spent[0] <= 45)
+        agree = json.loads((out / "soop/results.json").read_bytes())["region_graph"]["converged"]
+        measured, met = f"{cost(*spent)}; chains {'agree' if agree else 'disagree'}", spent[0] <= 15 and agree
+        yield Row("`lesions`, 944 SOOP patients", measured, "≤ 15 s, converged", met)
 
 
 def at_size(n_subjects: int, resolution: int, folder: Path) -> dict[str, str]:
@@ -141,7 +144,10 @@ def at_size(n_subjects: int, resolution: int, folder: Path) -> dict[str, str]:
     figures["`Atlas.load`, `merge_sides` and `paint`"] = duration(painting)
 
     design = ["--behavior", folder / "scores.csv", "--function", "Fa", "--function", "Fb", "--out", folder / "out"]
-    sources = {"lesions": [folder / "masks", "--atlas", folder / "atlas.nii.gz"], "volumes": [folder / "freesurfer"]}
+    sources = {
+        "lesions": [folder / "masks", "--atlas", folder / "atlas.nii.gz"],
+        "volumes": [folder / "freesurfer", "--regions", "*"],
+    }
     for command, source in sources.items():
         figures[f"`pgmpy-brain {command}`"] = cost(*process("-m", "pgmpy_brain", command, *source, *design))
     return figures

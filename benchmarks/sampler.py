@@ -1,4 +1,4 @@
-"""The scores and the posterior over graphs, beside pgmpy. Races give both sides one thread."""
+"""The scores and the posterior over graphs, beside pgmpy. Comparisons give both sides one thread."""
 
 import itertools
 import time
