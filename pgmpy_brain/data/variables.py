@@ -133,6 +133,11 @@ def encode(table: pd.DataFrame, declared: Declaration | None = None) -> Columns:
     return Columns(tuple(variables), values)
 
 
+def look_like_loads(regions: Sequence[Variable]) -> bool:
+    """Say whether most of these regions pile up at 0, as lesion loads do."""
+    return 2 * sum(region.floor == 0 for region in regions) > len(regions)
+
+
 def too_thin(values: np.ndarray, min_subjects: int | None = None, min_load: float = 0.0) -> bool:
     """Say whether too few subjects differ in a region to test it.
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pgmpy_brain.data.columns import Names
 from pgmpy_brain.data.overall import Form, Totals
-from pgmpy_brain.data.variables import Role
+from pgmpy_brain.data.variables import Role, look_like_loads
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
 from pgmpy_brain.discovery.leaf.effects import effects_table
 from pgmpy_brain.discovery.leaf.mixture import components
@@ -158,7 +158,7 @@ def _analysed(study: Study, leaf: Leaf, settings: Settings, corrected: PValue | 
     overall, probability, form = _overall(leaf, posterior)
     top_sets = [(named(members, *required), probability) for members, probability in posterior.top(_N_TOP_SETS)]
     draws = np.append(places[leaf.prior.candidates], -1)[posterior.draw(_N_DRAWS, np.random.default_rng(seed))]
-    function, loads = columns.variables[leaf.child], [own.floor == 0 for own in columns.variables[: leaf.child]]
+    function = columns.variables[leaf.child]
     return BlanketPosterior(
         function=function.name,
         blanket=set(named(chosen, *required)),
@@ -175,7 +175,7 @@ def _analysed(study: Study, leaf: Leaf, settings: Settings, corrected: PValue | 
         bar=inclusion_threshold(posterior.inclusion),
         overall=overall,
         overall_probability=probability,
-        size_unknown=study.overall is None and 2 * sum(loads) > len(loads),
+        size_unknown=study.overall is None and look_like_loads(columns.variables[: leaf.child]),
         scoring_method=leaf.family.name,
         exact=posterior.exact,
         standard_error=float(posterior.standard_error),

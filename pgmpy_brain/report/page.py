@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pgmpy_brain.data.variables import encode, look_like_loads
 from pgmpy_brain.estimator import BlanketEstimator
 from pgmpy_brain.report.contents import (
     findings_section,
@@ -13,7 +14,7 @@ from pgmpy_brain.report.contents import (
     regions_section,
 )
 from pgmpy_brain.report.drawing import Drawing
-from pgmpy_brain.report.finding import CAVEAT, finding
+from pgmpy_brain.report.finding import CAVEAT, PASSING_FIBRES, finding
 from pgmpy_brain.report.markup import render
 from pgmpy_brain.report.methods import anatomy, methods, software
 from pgmpy_brain.report.references import cited
@@ -132,6 +133,9 @@ def write_report(
         network_section(model),
         left_out_section(model, account),
     ]
+    of_lesions = overlap is not None or look_like_loads(encode(model.table_[list(model.regions_)]).variables)
+    if of_lesions and not (atlas and atlas.bundles):
+        parts.append(Section("", finding=PASSING_FIBRES))
     write_page(
         folder,
         f"Brain regions associated with {joined(model.posteriors_, 3)}",

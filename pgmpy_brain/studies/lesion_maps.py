@@ -20,6 +20,7 @@ from pgmpy_brain.imaging.lesion_map.posterior import N_CHAINS
 from pgmpy_brain.imaging.sites import PEAK, site_in_words
 from pgmpy_brain.imaging.tracts.bundles import Tracts
 from pgmpy_brain.lesion_map import LesionMap
+from pgmpy_brain.report.finding import PASSING_FIBRES
 from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import counted, intervals, joined, probability
 from pgmpy_brain.results.findings import Part, file_stems
@@ -82,7 +83,7 @@ def maps_alone(study: Study) -> Result:
     [overlap] = [part.images["lesion_overlap"] for part in study.parts if "lesion_overlap" in part.images]
     caption = "Where the lesions are. A patient counts if a third or more of the voxel is lesioned."
     figure = partial(report.plot_overlap, overlap, study.template)
-    section = Section("Lesions", figures=[(figure, caption)], finding=_CAVEAT)
+    section = Section("Lesions", figures=[(figure, caption)], finding=f"{_CAVEAT} {PASSING_FIBRES}")
     return Result(
         account=study.account,
         parts=[

@@ -163,6 +163,8 @@ def analyze_lesions(
     account.add_warnings(caught)
     settings = ({"min_load": min_load} if threshold is None else {}) | parameters
     result = maps_alone(study) if only_maps else analyse(study, settings)
+    if result.model is None or tracts is None:
+        return result
     return replace(result, parts=[*result.parts, tracts_part(result.model, tracts)])
 
 

@@ -1,4 +1,4 @@
-"""What a lesion study says about tracts, or about having none."""
+"""What a lesion study says about tracts."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -12,15 +12,9 @@ from pgmpy_brain.report.sections import Section
 from pgmpy_brain.report.wording import joined
 from pgmpy_brain.results.findings import Part
 
-_NO_TRACTS = (
-    "No tracts were given, so a region may stand for the white-matter fibres that pass it; --tracts weighs those too."
-)
 
-
-def tracts_part(model: BlanketEstimator | None, tracts: Tracts | None) -> Part:
+def tracts_part(model: BlanketEstimator, tracts: Tracts) -> Part:
     """Say which of the findings are tracts."""
-    if model is None or tracts is None:
-        return Part(sections=[Section("", finding=_NO_TRACTS)])
     tables, found = dict[Hashable, pd.DataFrame](), dict[str, list[Any]]()
     for function, posterior in model.posteriors_.items():
         own = posterior.effects.loc[posterior.effects.index.isin(tracts.names), ["inclusion", "verdict"]]

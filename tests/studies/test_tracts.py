@@ -72,6 +72,19 @@ def test_a_deficit_from_a_region_is_not_laid_on_a_tract(masks, atlas):
     assert result.model.markov_blankets_ == {"deficit": {region}} and not result.tables["tracts"]["reported"].any()
 
 
+def test_every_report_on_lesions_without_tracts_says_once_that_a_region_may_stand_for_fibres(masks, atlas, tmp_path):
+    loads = lesion_loads(masks, atlas)
+    scores = planted(loads[loads.std().idxmax()])
+    thickness = loads.iloc[:, :3] + np.random.default_rng(0).normal(3, 1, (N, 3))
+    for count, result in [
+        (1, pb.analyze_lesions(masks, scores, "deficit", atlas=atlas, threshold=0.1, **QUICK)),
+        (1, pb.analyze_table(loads.join(scores), "deficit", **QUICK)),
+        (0, pb.analyze_table(thickness.join(scores), "deficit", **QUICK)),
+    ]:
+        result.save(tmp_path)
+        assert (tmp_path / "report.html").read_text(encoding="utf-8").count("fibres that pass it") == count
+
+
 def test_tracts_alone_report_twins_as_a_group(masks, scores):
     twins = BUNDLES | {"twin": BUNDLES["arcuate"][1:]}
     result = pb.analyze_lesions(masks, scores, "deficit", tracts=twins, **QUICK)
