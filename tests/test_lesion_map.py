@@ -97,6 +97,14 @@ def test_a_yes_no_function_with_a_missing_score_and_an_empty_mask(study):
     assert (found.predict(study.masks) == impaired).mean() > 0.7
 
 
+@pytest.mark.parametrize("cuts", [[0.3], [0.2, 0.4]], ids=["yes/no", "grades"])
+def test_a_site_whose_damage_always_impairs_is_probable(cuts):
+    study = simulate.strokes(60, resolution=8)
+    masks = LesionMap().read(study.masks)
+    load = masks.loads(study.site.get_fdata().reshape(1, -1))[:, 0]
+    assert LesionMap(**QUICK).fit(masks, np.digitize(load, cuts)).regions_["probability"].max() > 0.9
+
+
 def test_new_patients_are_predicted_within_their_intervals(found):
     new = simulate.strokes(N, 0.6, resolution=6, seed=1)
     flipped = {name: mask.slicer[::-1] for name, mask in new.masks.items()}

@@ -70,6 +70,14 @@ class Prediction(NamedTuple):
     probabilities: np.ndarray | None = None  # subjects x states
 
 
+def secant_weights(weights: np.ndarray, slopes: np.ndarray, steps: np.ndarray, changes: np.ndarray) -> np.ndarray:
+    """Give the curvatures of parabolas that have the log likelihoods' slopes, and their changes over these steps.
+
+    ``weights`` are the curvatures at the start, which serve where a step is too short to measure.
+    """
+    return np.divide(2 * (slopes * steps - changes), steps**2, out=weights.copy(), where=abs(steps) > 1e-3).clip(1e-9)
+
+
 class Fit(ABC):
     """A child's distribution given one set of regions and the design's held variables."""
 
@@ -84,6 +92,14 @@ class Fit(ABC):
     @abstractmethod
     def working(self) -> tuple[np.ndarray, np.ndarray]:
         """Give the response and the precisions of the least-squares problem that is nearest to this one."""
+
+    def working_for_search(self) -> tuple[np.ndarray, np.ndarray]:
+        """Give `working` for a search that also weighs sets far from this one, such as the empty set.
+
+        A subject who is almost sure to be impaired, or at a ceiling, has no weight in `working`, so that a strong
+        effect looks like none (Hauck and Donner 1977). Families that have such subjects use `secant_weights`.
+        """
+        return self.working()
 
     @classmethod
     @abstractmethod

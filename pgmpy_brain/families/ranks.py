@@ -12,12 +12,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from pgmpy_brain.compiled import kernel
 from pgmpy_brain.data.least_squares import normal_scores
 from pgmpy_brain.data.variables import Variable
-from pgmpy_brain.families.base import TAIL, Prediction, Scorer
+from pgmpy_brain.families.base import TAIL, Prediction, Scorer, secant_weights
 from pgmpy_brain.families.design import Design
 from pgmpy_brain.families.laplace import LaplaceFit, LaplaceScorer
 from pgmpy_brain.families.numbers import Numbers
@@ -125,6 +125,16 @@ class RankFit(LaplaceFit):
     def working(self) -> tuple[np.ndarray, np.ndarray]:
         weights = self._terms.weights.clip(1e-9)
         return self._means + self._terms.errors / weights, weights
+
+    def working_for_search(self) -> tuple[np.ndarray, np.ndarray]:
+        errors, weights, null = self._terms.errors, self.working()[1], RankFit(self.design, self.child, [])
+        for end, side in ((0, -1), (-1, 1)):
+            if self._counts[end] > 1:  # a floor or a ceiling
+                tied = self._levels == range(len(self._counts))[end]
+                here, without = (fit._means[tied] - fit._thresholds[end] for fit in (self, null))
+                changes = log_ndtr(side * without) - log_ndtr(side * here)
+                weights[tied] = secant_weights(weights[tied], errors[tied], without - here, changes)
+        return self._means + errors / weights, weights
 
     def _below(self, new: Design, cuts: np.ndarray) -> np.ndarray:
         """Give subjects x cuts of the probability of lying below that threshold."""

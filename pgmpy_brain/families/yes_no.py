@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.special import expit, ndtri
+from scipy.special import expit, log_expit, ndtri
 
 from pgmpy_brain.compiled import kernel
 from pgmpy_brain.data.variables import Variable
-from pgmpy_brain.families.base import TAIL, Effect, Family, Prediction, Scorer, yes_no_prediction
+from pgmpy_brain.families.base import TAIL, Effect, Family, Prediction, Scorer, secant_weights, yes_no_prediction
 from pgmpy_brain.families.design import Design
 from pgmpy_brain.families.laplace import LaplaceFit, LaplaceScorer
 
@@ -72,6 +72,13 @@ class LogisticFit(LaplaceFit):
     def working(self) -> tuple[np.ndarray, np.ndarray]:
         weights = self._chance * (1 - self._chance)
         return self._log_odds + (self.y - self._chance) / weights, weights
+
+    def working_for_search(self) -> tuple[np.ndarray, np.ndarray]:
+        here, errors = self._log_odds, self.y - self._chance
+        without, side = LogisticFit(self.design, self.child, [])._log_odds, 2 * self.y - 1
+        changes = log_expit(side * without) - log_expit(side * here)
+        weights = secant_weights(self.working()[1], errors, without - here, changes)
+        return here + errors / weights, weights
 
     def _moments(self, new: Design) -> tuple[np.ndarray, np.ndarray]:
         x = new.matrix(self.regions)

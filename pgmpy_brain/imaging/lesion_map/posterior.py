@@ -118,7 +118,7 @@ def _working_problem(leaf: Leaf, fitted: np.ndarray | None) -> tuple[Regression,
         values, regions = leaf.columns.values.copy(), [int(leaf.choice.candidates[0])]
         values[regions[0]] = fitted
         design = Design(replace(leaf.columns, values=values), design.held)
-    response, weights = leaf.family.fit(design, leaf.child, regions).working()
+    response, weights = leaf.family.fit(design, leaf.child, regions).working_for_search()
     roots = np.sqrt(weights)
     basis = np.ascontiguousarray(LeastSquares(design.basis * roots).directions)
     regression = Regression(response, roots, basis, np.empty(0))
