@@ -25,9 +25,7 @@ CAVEAT = (
     "something about the function that the other measured regions do not. Evidence against a region means that it "
     "adds nothing to them, and not that it is unrelated."
 )
-PASSING_FIBRES = (
-    "A region may stand for the white-matter fibres that pass it, unless --tracts weighs those too."
-)
+PASSING_FIBRES = "A region may stand for the white-matter fibres that pass it, unless --tracts weighs those too."
 
 
 def finding(model: BlanketEstimator) -> list[str]:
