@@ -6,11 +6,12 @@ from collections.abc import Hashable, Iterable, Mapping
 
 from pgmpy_brain.exceptions import listing, warn
 
-# In order of trust: a single letter in the middle of a name may be something else.
+# In order of trust: a single letter in the middle of a name may be something else. Punctuation after the side goes with
+# it, except for %, which tells a percentage from a volume.
 _SIDES = [
-    re.compile(r"(?<![^\W_])(?P<side>(?i:left|right|lh|rh))(?:[\W_]+|$|(?=[A-Z][a-z]))"),
+    re.compile(r"(?<![^\W_])(?P<side>(?i:left|right|lh|rh))(?:(?:[^\w%]|_)+|$|(?=%|[A-Z][a-z]))"),
     re.compile(r"^(?P<side>[LRlr])[\W_]+"),
-    re.compile(r"(?<=[\W_])(?P<side>[LRlr])\W*$"),
+    re.compile(r"(?<=[\W_])(?P<side>[LRlr])[^\w%]*(?=$|%)"),
     re.compile(r"(?<=[\W_])(?P<side>[LR])[\W_]+"),
 ]
 

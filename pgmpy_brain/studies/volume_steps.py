@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pgmpy_brain.data.columns import is_number, numbers
-from pgmpy_brain.exceptions import InputError, check_known, listing
+from pgmpy_brain.exceptions import InputError, check_known, listing, warn
 from pgmpy_brain.imaging import anatomy
 from pgmpy_brain.imaging.outliers import failed_heads
 from pgmpy_brain.imaging.volumes import HEAD_SIZE_POWERS, icv_slopes, join_sides
@@ -61,11 +61,12 @@ def without_zeros(measures: pd.DataFrame, sizes: Collection[Hashable]) -> pd.Dat
     return measures.mask(measures.eq(0) & measures.columns.isin(list(sizes)))
 
 
-def as_numbers(measures: pd.DataFrame, groups: Groups) -> pd.DataFrame:
-    """Give the regions' columns, and refuse a negative code for a missing value."""
+def as_numbers(measures: pd.DataFrame, groups: Groups, sizes: Collection[Hashable] = ()) -> pd.DataFrame:
+    """Give the regions' columns, and refuse a negative code for a missing value. ``sizes`` are never negative."""
     check_known(members(groups), measures.columns)
     values = measures[members(groups)].apply(numbers).astype(float)
-    if len(negative := values.columns[(values < 0).any() & (values > 0).mean().gt(0.8)]):
+    is_size = (values > 0).mean().gt(0.8) | values.columns.isin(list(sizes))
+    if len(negative := values.columns[(values < 0).any() & is_size]):
         subject = values[negative[0]].idxmin()
         raise InputError(f"Subject {subject} has a negative {negative[0]!r}. Empty the cell of a missing value.")
     return values
@@ -122,6 +123,9 @@ def corrected(regions: pd.DataFrame, table: pd.DataFrame, correction: Mapping[st
 def prepared(measures: pd.DataFrame, table: pd.DataFrame, steps: Mapping[str, Any]) -> pd.DataFrame:
     """Give new subjects' regions, by the steps that a study learnt."""
     groups, correction = steps["groups"], steps["correction"]
-    values = without_zeros(as_numbers(with_spellings_merged(measures, members(groups)), groups), steps["sizes"])
+    read = as_numbers(with_spellings_merged(measures, members(groups)), groups, steps["sizes"])
+    values = without_zeros(read, steps["sizes"])
+    if len(failed := read.index[(read.notna() & values.isna()).any(axis=1)]):
+        warn(f"Measures of exactly 0 were taken as missing. Check the segmentation of {listing(failed)}.")
     table = with_spellings_merged(table, [correction["column"]] if correction else [])
     return corrected(join_sides(values, groups), table, correction)

@@ -88,7 +88,7 @@ TABLES = {
     ),
     "volBrain 1": (
         "Patient ID;Tissue IC cm3;Tissue GM cm3;Hipocampus Total cm3;Hippocampus Total %;Hippocampus Right cm3;"
-        "Hippocampus Left cm3;Caudate Total cm3",
+        "Hippocampus Left cm3;Caudate Total cm3;Putamen Right %;Putamen Left %;Thalamus R %;Thalamus L %",
         {"Hippocampus cm3", "Caudate Total cm3"},
     ),
     "subfields": (
@@ -235,7 +235,10 @@ def test_zero_is_missing_but_not_in_a_z_score(plan):
     study = plan(table, icv_method="none")
     assert study.measures.isna().sum().to_dict() == {"Amygdala": 1, "Brain-Stem": 0}
     assert study.account.subject_notes == [("sub-07", "Left-Amygdala: exactly 0, taken as missing")]
-    assert prepared(table[7:8], table[7:8], study.preparation.steps).iloc[0].isna().tolist() == [True, False]
+    with pytest.warns(BrainWarning, match="exactly 0.*sub-07"):
+        assert prepared(table[7:8], table[7:8], study.preparation.steps).iloc[0].isna().tolist() == [True, False]
+    with pytest.raises(InputError, match="sub-07 has a negative 'Left-Amygdala'"):
+        prepared(table[7:8].replace(0, -1), table[7:8], study.preparation.steps)
     scores = ((sizes("Brain-Stem") - 3000) / 240).round(1)
     assert (scores == 0).any(axis=None)
     assert plan(scores, icv_method="none").measures.equals(scores)
