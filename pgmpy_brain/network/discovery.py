@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Mapping
+from copy import copy
 from functools import cached_property
 from typing import Any, Self
 
@@ -163,6 +164,28 @@ class GibbsDiscovery(_BaseCausalDiscovery):
         self.causal_graph_ = self._dag.copy() if self.return_type.lower() == "dag" else _as_class(self._dag, prior)
         self.adjacency_matrix_ = nx.to_pandas_adjacency(self.causal_graph_, names, weight=None, dtype=int)
         return self
+
+    def score(self, X: pd.DataFrame | None = None, true_graph: Any = None, metric: Any = None) -> Any:
+        """Judge the best graph by one of ``pgmpy.metrics``, against a table or else against the true graph.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame, optional
+            A table with the fitted columns and no missing cell.
+        true_graph : pgmpy.base.DAG or pgmpy.base.PDAG, optional
+            A DAG is compared with the best DAG, whose directions may be arbitrary, and a PDAG with `causal_graph_`.
+        metric : str or a metric, optional
+            By default pgmpy's own choice for a table or for a graph.
+
+        Returns
+        -------
+        float, or whatever else the metric gives
+        """
+        check_is_fitted(self)
+        judged = copy(self)
+        if not isinstance(true_graph, PDAG):  # pgmpy's default metrics refuse an equivalence class.
+            judged.causal_graph_ = self._dag
+        return _BaseCausalDiscovery.score(judged, X, true_graph, metric)
 
     @cached_property
     def ancestor_probabilities_(self) -> pd.DataFrame:

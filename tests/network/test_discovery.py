@@ -97,6 +97,14 @@ def test_it_is_an_estimator_in_pgmpys_style():
         search.query("v0")
 
 
+def test_the_default_equivalence_class_can_be_scored_on_a_table():
+    data = simulate.study("a").table.iloc[:, :4]
+    search, directed = GibbsDiscovery().fit(data), GibbsDiscovery(return_type="dag").fit(data)
+    assert search.score(data) == directed.score(data)
+    assert search.score(true_graph=directed.causal_graph_) == 0
+    assert isinstance(search.causal_graph_, PDAG)
+
+
 def test_prior_knowledge_orients_the_class_and_other_knowledge_is_refused():
     knowledge = ExpertKnowledge(required_edges=[("v0", "v1")])
     found = GibbsDiscovery(expert_knowledge=knowledge).fit(chain(400)).causal_graph_
