@@ -49,6 +49,8 @@ class SampledNetworks:
             drawn = drawn_parents(graph.draws, graph.edge_probabilities.index, columns, n_draws, rng)
             for node, name in enumerate(graph.edge_probabilities.index):
                 self._parents[row[name]] = _with_covariates(drawn[:, node], graph.covariates, columns)
+            for place, name in enumerate(graph.covariates):
+                self._parents[row[name]] = _with_covariates(drawn[:, 0, :0], graph.covariates[:place], columns)
         for function in columns.names:
             if posterior := model.posteriors_.get(function):
                 drawn = drawn_parents(posterior.draws, posterior.effects.index, columns, n_draws, rng)

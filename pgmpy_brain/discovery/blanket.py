@@ -1,13 +1,14 @@
 """The Markov blanket of a function variable, with everything that says how sure it is."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pgmpy_brain.data.columns import Names
-from pgmpy_brain.data.overall import Form, Totals
+from pgmpy_brain.data.overall import Form, OverallDamage, Totals
 from pgmpy_brain.data.variables import Role, look_like_loads
 from pgmpy_brain.discovery.leaf.distribution import SetDistribution
 from pgmpy_brain.discovery.leaf.effects import effects_table
@@ -139,7 +140,7 @@ def _corrected(study: Study, leaves: Mapping[Hashable, Leaf], settings: Settings
 def _analysed(study: Study, leaf: Leaf, settings: Settings, corrected: PValue | None) -> BlanketPosterior:
     seed, alpha, columns = settings.seed, settings.alpha, leaf.columns
     posterior = set_posterior(leaf, first_cap(leaf, settings.max_indegree), seed, settings.n_jobs)
-    own = p_value(leaf, posterior, alpha, seed, settings.n_jobs)
+    own = p_value(_tested(leaf, posterior), posterior, alpha, seed, settings.n_jobs)
     corrected = corrected and max(corrected, own)
     passed = own.value <= alpha and (corrected is None or corrected.value <= 2 * alpha)
     reported = passed or settings.rule == "best"
@@ -189,6 +190,17 @@ def _analysed(study: Study, leaf: Leaf, settings: Settings, corrected: PValue | 
         n_left_out=len(study.table) - columns.n_subjects,
         n_filled=int(study.table[study.regions].isna().to_numpy()[leaf.subjects].sum()),
     )
+
+
+def _tested(leaf: Leaf, posterior: SetDistribution) -> Leaf:
+    """Leave a mean of loads out of the test where the data speak against it.
+
+    It only stands in for lesion size, which the result then does not rule out, and it costs a yes/no function power.
+    """
+    stands_in = any(leaf.columns.variables[row].floor is not None for row in leaf.overall)
+    if not stands_in or (_overall(leaf, posterior)[1] or 0) >= 0.5:
+        return leaf
+    return replace(leaf, columns=leaf.columns.select(leaf.columns.names[: leaf.overall[0]]), damage=OverallDamage())
 
 
 def _overall(leaf: Leaf, posterior: SetDistribution) -> tuple[Hashable, float | None, list[int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pandas as pd
@@ -61,6 +61,8 @@ def edge_probabilities(
     if graph:
         table.loc[graph.edge_probabilities.index, graph.edge_probabilities.columns] = graph.edge_probabilities
         table.loc[list(graph.covariates), graph.edge_probabilities.columns] = 1.0
+        for edge in combinations(graph.covariates, 2):
+            table.loc[edge] = 1.0
     for function, found in posteriors.items():
         table.loc[regions, function] = found.inclusion
         table.loc[list(found.covariates), function] = 1.0
@@ -70,8 +72,12 @@ def edge_probabilities(
 def reported_dag(
     names: list[Hashable], posteriors: Mapping[Hashable, BlanketPosterior], graph: GraphPosterior | None
 ) -> DAG:
-    """Give the best graph of regions, with each function's blanket. Covariates are parents of both."""
+    """Give the best graph of regions, with each function's blanket. Covariates are parents of both.
+
+    They are all joined to each other, so that a query averages over them as they occur together.
+    """
     edges = [*graph.best_edges, *product(graph.covariates, graph.edge_probabilities)] if graph else []
+    edges += combinations(graph.covariates, 2) if graph else ()
     for function, found in posteriors.items():
         edges += [(parent, function) for parent in (*sorted(found.blanket, key=str), *found.covariates)]
     return as_dag(names, edges)

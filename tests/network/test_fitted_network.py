@@ -158,3 +158,14 @@ def test_oasis_dementia_given_an_atrophic_hippocampus(real_data):
     model = BrainBehaviorModel("Dementia", ["Hippocampus"], parameters="mle")
     model.fit(read_table(real_data / "oasis1/elderly_states.csv"))
     assert model.query("Dementia", {"Hippocampus": "atrophic"}).get_value(Dementia="present") == pytest.approx(67 / 94)
+
+
+def test_a_query_averages_over_covariates_as_they_occur_together():
+    rng = np.random.default_rng(0)
+    first = rng.random(4000) < 0.5
+    data = pd.DataFrame({"a": first, "b": first ^ (rng.random(4000) < 0.1)})
+    data["R"] = rng.random(4000) < 0.1 + 0.4 * (data.a * 1 + data.b)
+    data["F"] = rng.random(4000) < 0.05 + 0.5 * (data.a & data.b) + 0.4 * data.R
+    model, share = BrainBehaviorModel("F", covariates=["a", "b"]).fit(data), data.F[data.R].mean()
+    assert model.query("F", {"R": True}).get_value(F=True) == pytest.approx(share, abs=0.005)
+    assert model.query_interval("F", {"R": True}, n_draws=100).at[True, "mean"] == pytest.approx(share, abs=0.005)

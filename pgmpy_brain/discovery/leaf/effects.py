@@ -96,6 +96,9 @@ def region_effect(leaf: Leaf, row: int, others: list[int], form: list[int], alph
         return {}
     size, deviation = size * ((region.worse or 1) if region.states else 1), leaf.columns.values[row].std()
     gain = -leaf.columns.variables[leaf.child].worse * (abs(region.worse) if region.states else region.worse)
+    if len(leaf.overall) and not form:  # A region must also beat overall damage, which follows it in part.
+        own, rival = design.adjusted[design.first[[row, leaf.overall[0]]]]
+        error /= math.sqrt(max(1 - (own @ rival) ** 2 / ((own @ own) * (rival @ rival) or 1), 1e-6))
     detectable = error * (_z_to_be_reported(leaf, len(others), alpha) + ndtri(POWER))
     sizes = size, size - margin, size + margin, size * deviation, detectable, detectable * deviation
     marks = {"contrast": _contrast(region), "better_with_damage": bool(gain * size > margin)}
