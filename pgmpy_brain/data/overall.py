@@ -64,9 +64,7 @@ class OverallDamage:
         used = np.flatnonzero(self.weights.any(axis=0))
         sums = self.weights[:, used] @ columns.values[used]
         rows = [sums] if self.are_sums else [np.sqrt(sums.clip(0)), np.log(sums.clip(self.smallest))]
-        # A sum of loads may saturate as they do. Else their square roots would be found for bending where it cannot.
-        loads = self.are_sums and 2 * sum(columns.variables[row].floor == 0 for row in used) > len(used)
-        variables = (Variable(form, Role.OVERALL, floor=0.0 if loads else None) for form in self.forms)
+        variables = (Variable(form, Role.OVERALL) for form in self.forms)
         return Columns((*columns.variables, *variables), np.vstack([columns.values, *rows]))
 
 

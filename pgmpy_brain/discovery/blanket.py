@@ -197,7 +197,7 @@ def _tested(leaf: Leaf, posterior: SetDistribution) -> Leaf:
 
     It only stands in for lesion size, which the result then does not rule out, and it costs a yes/no function power.
     """
-    stands_in = any(leaf.columns.variables[row].floor is not None for row in leaf.overall)
+    stands_in = leaf.damage.are_sums and look_like_loads(leaf.columns.variables[: leaf.child])
     if not stands_in or (_overall(leaf, posterior)[1] or 0) >= 0.5:
         return leaf
     return replace(leaf, columns=leaf.columns.select(leaf.columns.names[: leaf.overall[0]]), damage=OverallDamage())
