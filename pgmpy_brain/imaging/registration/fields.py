@@ -1,5 +1,7 @@
 """Displacement fields, in voxels, with their three components first."""
 
+import math
+
 import numpy as np
 
 from pgmpy_brain.compiled import helper, kernel
@@ -32,6 +34,24 @@ def pulled(images: np.ndarray, field: np.ndarray, matrix: np.ndarray) -> np.ndar
         for image in range(len(images)):
             result[image, i, j, k] = _interpolated(images[image], x, y, z)
     return result
+
+
+@kernel(fastmath=True)
+def pushed(masses: np.ndarray, targets: np.ndarray, cuts: np.ndarray, totals: np.ndarray) -> None:
+    """Cut each voxel into ``cuts`` pieces a side, and share each piece among the voxels of ``totals`` around its place.
+
+    ``targets`` holds the places of the voxels' centres.
+    """
+    for i, j, k in np.ndindex(masses.shape):
+        piece = masses[i, j, k] / (cuts[0] * cuts[1] * cuts[2])
+        for a, b, c in np.ndindex(cuts[0] * (piece != 0), cuts[1], cuts[2]):
+            u, v, w = i + (a + 0.5) / cuts[0] - 0.5, j + (b + 0.5) / cuts[1] - 0.5, k + (c + 0.5) / cuts[2] - 0.5
+            x, y = _interpolated(targets[0], u, v, w), _interpolated(targets[1], u, v, w)
+            z = _interpolated(targets[2], u, v, w)
+            for p in range(max(math.floor(x), 0), min(math.floor(x) + 2, totals.shape[0])):
+                for q in range(max(math.floor(y), 0), min(math.floor(y) + 2, totals.shape[1])):
+                    for r in range(max(math.floor(z), 0), min(math.floor(z) + 2, totals.shape[2])):
+                        totals[p, q, r] += piece * (1 - abs(x - p)) * (1 - abs(y - q)) * (1 - abs(z - r))
 
 
 @kernel(fastmath=True)

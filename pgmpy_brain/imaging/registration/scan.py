@@ -79,9 +79,7 @@ class NormalizedScan:
 
     def ravens(self, tissue: str = "gray") -> nib.Nifti1Image:
         """Give a tissue's density in template space: its sum over a region, times the voxel volume, is native mm³."""
-        moved = carry(self._probability(tissue), self.template.image, self.transform.native_points, linear=True)
-        expansion = resample(self.transform.expansion(), moved, linear=True)
-        return as_image(voxels(moved) * voxels(expansion), moved.affine)
+        return self.transform.density(self._probability(tissue), self.template.image)
 
     def _probability(self, name: str) -> nib.Nifti1Image:
         check_known([name], TISSUE_CHOICES, "tissue")

@@ -25,9 +25,14 @@ def test_without_ants_the_install_command_comes_before_any_image_is_read(tmp_pat
 
 def test_a_linear_warp_has_the_determinant_of_its_matrix():
     slope, matrix = np.array([[0.1, 0.2, 0], [0, -0.2, 0.1], [0.3, 0, 0]]), from_matvec(np.diag([1, 2, 0.7]), [1, 2, 3])
-    warp = np.einsum("ij,j...->i...", slope, 4.0 * np.indices((9, 9, 9)))
-    transform, points = Transform(matrix, warp, -warp, GRID), np.array([[5.0, 11, 17]])
-    np.testing.assert_allclose(voxels(transform.expansion()), 1.4 * np.linalg.det(np.eye(3) + slope), rtol=1e-5)
+    warp, inverse = (
+        np.einsum("ij,j...->i...", own, 4.0 * np.indices((16, 16, 16)))
+        for own in (slope, np.linalg.inv(np.eye(3) + slope) - np.eye(3))
+    )
+    transform, points = Transform(matrix, warp, inverse, GRID), np.array([[5.0, 11, 17]])
+    thick_slices = as_image(np.ones((60, 30, 40)), np.diag([1.0, 5, 1, 1]))
+    density = voxels(transform.density(thick_slices, as_image(warp[0], GRID)))[4:8, 4:8, 4:8]
+    np.testing.assert_allclose(density, 1.4 * np.linalg.det(np.eye(3) + slope), rtol=0.02)
     np.testing.assert_allclose(transform.native_points(points), apply_affine(matrix, points + points @ slope.T))
 
 

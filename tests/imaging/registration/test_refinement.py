@@ -39,12 +39,20 @@ def test_the_inverse_undoes_a_field_that_squeezes_and_stretches():
     assert abs(inverse + pulled(FIELD, inverse, np.eye(4))).max() < 0.01
 
 
+def test_carried_tissue_keeps_its_volume_and_is_dense_where_the_jacobian_says():
+    transform, grid = Transform(np.eye(4), FIELD, inverted(FIELD), np.eye(4)), as_image(TEXTURE, np.eye(4))
+    speckles = as_image(np.pad(NOISE[0][INSIDE] > 1, 6), np.eye(4))
+    assert voxels(transform.density(speckles, grid)).sum() == pytest.approx(voxels(speckles).sum(), rel=1e-5)
+    even = voxels(transform.density(as_image(np.ones(SHAPE), np.eye(4)), grid))
+    assert abs(even / jacobian(FIELD) - 1)[INSIDE].mean() < 0.02
+
+
 def test_a_known_warp_is_found_whatever_the_brightness_but_not_where_the_scan_is_unusable():
     template = as_image(pulled(TEXTURE[None], FIELD, np.eye(4))[0], np.eye(4))
     scan, usable = as_image(TEXTURE * np.linspace(60, 120, SHAPE[2]), np.eye(4)), np.ones(SHAPE, bool)
     found = refine(STILL, template, scan, usable, Event())
     assert abs(found.warp - FIELD)[:, *INSIDE].mean() < 0.25 * abs(FIELD)[:, *INSIDE].mean()
-    assert voxels(found.expansion()).min() > 0
+    assert jacobian(found.warp).min() > 0
     assert not refine(STILL, template, scan, ~usable, Event()).warp.any()
     (stop := Event()).set()
     with pytest.raises(CancelledError):
@@ -68,9 +76,7 @@ def test_a_shrunken_hippocampus_shows_its_loss_and_spares_its_neighbours(real_da
         return as_image((voxels(scan) > (csf + gray) / 2).astype("f4"), scan.affine)
 
     def volumes(scan, transform):
-        density = voxels(carry(tissue(scan), template, transform.native_points, linear=True))
-        density *= voxels(resample(transform.expansion(), template, linear=True))
-        return np.bincount(regions.ravel(), density.ravel())
+        return np.bincount(regions.ravel(), voxels(transform.density(tissue(scan), template)).ravel())
 
     def refined(scan):
         stripped = as_image(voxels(scan) * (voxels(brain) > 0), scan.affine)
