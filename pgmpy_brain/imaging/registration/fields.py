@@ -7,6 +7,7 @@ import numpy as np
 from pgmpy_brain.compiled import helper, kernel
 
 _MOST_STEPS, _TOLERANCE = 80, 0.005  # voxels
+_PIECE = 0.4  # voxels: the side of a piece where it lands. A wider one would blur thin cortex into its neighbours.
 
 
 @helper
@@ -36,6 +37,12 @@ def pulled(images: np.ndarray, field: np.ndarray, matrix: np.ndarray) -> np.ndar
     return result
 
 
+@helper
+def _overlap(offset: float) -> float:
+    """Give the share of a piece that lies in a voxel, along one axis."""
+    return min(max(0.5 + (0.5 - abs(offset)) / _PIECE, 0.0), 1.0)
+
+
 @kernel(fastmath=True)
 def pushed(masses: np.ndarray, targets: np.ndarray, cuts: np.ndarray, totals: np.ndarray) -> None:
     """Cut each voxel into ``cuts`` pieces a side, and share each piece among the voxels of ``totals`` around its place.
@@ -51,7 +58,7 @@ def pushed(masses: np.ndarray, targets: np.ndarray, cuts: np.ndarray, totals: np
             for p in range(max(math.floor(x), 0), min(math.floor(x) + 2, totals.shape[0])):
                 for q in range(max(math.floor(y), 0), min(math.floor(y) + 2, totals.shape[1])):
                     for r in range(max(math.floor(z), 0), min(math.floor(z) + 2, totals.shape[2])):
-                        totals[p, q, r] += piece * (1 - abs(x - p)) * (1 - abs(y - q)) * (1 - abs(z - r))
+                        totals[p, q, r] += piece * _overlap(x - p) * _overlap(y - q) * _overlap(z - r)
 
 
 @kernel(fastmath=True)

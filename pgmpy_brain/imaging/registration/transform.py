@@ -13,7 +13,7 @@ from pgmpy_brain.imaging.registration.fields import pushed
 
 type PointMap = Callable[[np.ndarray], np.ndarray]
 _SLAB = 2**19  # voxels moved at a time, which bounds memory
-_PIECES = 3  # of tissue to the side of a template voxel. Fewer would leave ripples where the warp stretches.
+_PIECES = 4  # of tissue to the side of a template voxel. Fewer would leave ripples where the warp stretches.
 
 
 @dataclass(frozen=True)
