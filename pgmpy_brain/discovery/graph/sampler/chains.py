@@ -15,7 +15,7 @@ from pgmpy_brain.parallel import in_threads, progress
 
 _MOVE = 2000  # nanoseconds of work that count as one move of the budget
 _LONGEST_ROUND = 60_000  # moves, so that Ctrl-C is heard
-_USUAL_SIZES, _SIZES_IF_SMALL, _LARGER_SIZES = (2, 3, 3, 4), (3, 4, 4, 5), (4, 6, 7, 8)
+_USUAL_SIZES, _SIZES_IF_SMALL, _LARGER_SIZES = (2, 2, 2, 3), (3, 4, 4, 5), (4, 6, 7, 8)
 # These are variances of one move, for each node: its number of moves times a squared standard error.
 _SLOW = 1.0  # Larger blocks repay their cost. In a small graph they do so from half of this.
 _STUCK = 15.0  # The chains sit in different modes.
