@@ -15,13 +15,14 @@ from pgmpy_brain.parallel import in_threads, progress
 
 _MOVE = 2000  # nanoseconds of work that count as one move of the budget
 _LONGEST_ROUND = 60_000  # moves, so that Ctrl-C is heard
-_USUAL_SIZES, _SIZES_IF_SMALL, _LARGER_SIZES = (2, 2, 2, 3), (3, 4, 4, 5), (4, 6, 7, 8)
+_USUAL_SIZES, _SIZES_IF_SMALL, _LARGER_SIZES = (2, 2, 2, 3), (2, 3, 3, 4), (4, 6, 7, 8)
 # These are variances of one move, for each node: its number of moves times a squared standard error.
 _SLOW = 1.0  # Larger blocks repay their cost. In a small graph they do so from half of this.
 _STUCK = 15.0  # The chains sit in different modes.
 _AFFORDABLE = 15_000  # moves for each node, to reach the default tolerance
 _SMALL, _AFFORDABLE_IF_SMALL = 24, 1_500_000  # Just past the exact sum, accuracy should not fall off at once.
 _DENSE = 500  # With this many groups a node, blocks are costly: the ladder starts early and gets most of the time.
+_SHARP = 0.7  # If a core holds less of its group, idle parents make a large block draw again and again.
 _N_TUNINGS = 10
 
 
@@ -39,6 +40,7 @@ class Chains:
         self._tables, self._affinity, self._n_jobs = tables, affinity, n_jobs
         self._start_from(starts, rng.spawn(len(starts)))
         self._n_moves, self._dense = 0, len(tables.cores) > _DENSE * len(affinity)
+        self._sharp = tables.cumulative[tables.first_row[tables.first_group[:-1]]].mean() > _SHARP
         self._sizes: tuple[int, ...] = _SIZES_IF_SMALL if len(affinity) <= _SMALL else _USUAL_SIZES
         self._ladders: ladders.Ladders | None = None
         self.error_trace: list[tuple[int, float]] = []
@@ -77,7 +79,8 @@ class Chains:
                 fair_try = self._n_moves >= patience and tally.n_moves >= max_moves / 10 and not stuck
                 if error <= enough or self._n_moves >= max_moves or (fair_try and variance > 4 * max_moves * enough**2):
                     return tally, enough
-                if tally.n_moves >= 2 * step and variance > _SLOW * (d if d > _SMALL else d / 2) and not self._ladders:
+                slow = tally.n_moves >= 2 * step and variance > _SLOW * (d if d > _SMALL else d / 2)
+                if slow and self._sharp and not self._ladders:
                     self._sizes = _LARGER_SIZES
                 if stuck:
                     escaped, self._affinity = True, tally.probabilities()[0]
