@@ -72,7 +72,7 @@ class BrainBehaviorModel(BlanketEstimator):
     region_graph : bool, default True
         False skips the edges between regions. Blankets, effects and predictions do not depend on them.
     max_moves : int, optional
-        The budget of each chain over the region graph; by default 50,000 a region, from 2.5 to 15 million.
+        The budget of each chain over the region graph; by default 50,000 a region, from 4 to 15 million.
 
     Attributes
     ----------

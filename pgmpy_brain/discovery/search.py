@@ -106,7 +106,7 @@ class GibbsSearch(StructureEstimator):
             The chains agree when no edge or link has a larger standard error. By default from 0.007 for 18 variables
             to 0.011 for 48 or more; 0.03 where that would take long; and 0.05 with missing cells.
         max_moves : int, optional
-            The budget of each chain, in which a costly move counts as several; by default 50,000 a variable, from 2.5
+            The budget of each chain, in which a costly move counts as several; by default 50,000 a variable, from 4
             to 15 million. If it cannot suffice, a ``ConvergenceWarning`` names the worst edge.
         n_jobs : int, optional
             Threads; by default all cores. The result does not depend on it.

@@ -15,7 +15,7 @@ from pgmpy_brain.parallel import in_threads, progress
 
 _MOVE = 2000  # nanoseconds of work that count as one move of the budget
 _LONGEST_ROUND = 60_000  # moves, so that Ctrl-C is heard
-_USUAL_SIZES, _SIZES_IF_SMALL, _LARGER_SIZES = (2, 2, 2, 3), (2, 3, 3, 4), (4, 6, 7, 8)
+_USUAL_SIZES, _MIDDLE_SIZES, _LARGER_SIZES = (2, 2, 2, 3), (2, 3, 3, 4), (4, 6, 7, 8)
 # These are variances of one move, for each node: its number of moves times a squared standard error.
 _SLOW = 1.0  # Larger blocks repay their cost. In a small graph they do so from half of this.
 _STUCK = 15.0  # The chains sit in different modes.
@@ -41,7 +41,7 @@ class Chains:
         self._start_from(starts, rng.spawn(len(starts)))
         self._n_moves, self._dense = 0, len(tables.cores) > _DENSE * len(affinity)
         self._sharp = tables.cumulative[tables.first_row[tables.first_group[:-1]]].mean() > _SHARP
-        self._sizes: tuple[int, ...] = _SIZES_IF_SMALL if len(affinity) <= _SMALL else _USUAL_SIZES
+        self._sizes: tuple[int, ...] = _MIDDLE_SIZES if len(affinity) <= _SMALL else _USUAL_SIZES
         self._ladders: ladders.Ladders | None = None
         self.error_trace: list[tuple[int, float]] = []
         self._walks[0].run(plan_blocks(self._sizes, affinity), 0, 0)  # Compiles here, where Ctrl-C is heard.
@@ -77,7 +77,8 @@ class Chains:
                 enough = max(tolerance, ROUGH_TOLERANCE) if costly else tolerance
                 stuck = not escaped and self._n_moves >= patience and variance > _STUCK * d
                 fair_try = self._n_moves >= patience and tally.n_moves >= max_moves / 10 and not stuck
-                if error <= enough or self._n_moves >= max_moves or (fair_try and variance > 4 * max_moves * enough**2):
+                hopeless = variance > 2.5 * max_moves * enough**2
+                if error <= enough or self._n_moves >= max_moves or (fair_try and hopeless):
                     return tally, enough
                 slow = tally.n_moves >= 2 * step and variance > _SLOW * (d if d > _SMALL else d / 2)
                 if slow and self._sharp and not self._ladders:
@@ -132,7 +133,7 @@ class Chains:
         """Give each chain a ladder or, in a graph too large for that, let it find a mode afresh. Then warm up."""
         d = len(self._affinity)
         if d <= ladders.MAX_NODES:
-            self._sizes = _USUAL_SIZES if self._dense else _LARGER_SIZES
+            self._sizes = _MIDDLE_SIZES if self._dense else _LARGER_SIZES
             self._ladders = ladders.Ladders(self._tables, self._walks, self._affinity, self._n_jobs)
             return self._warm_up(min(100 * d**2, max_moves // 8), (1 / _N_TUNINGS,) * _N_TUNINGS)
         streams, starts = [walk.rng for walk in self._walks], [walk.edges() for walk in self._walks]

@@ -31,7 +31,7 @@ def sample_graphs(
     # Half of the chains ignore the start graph. If all shared one, they could agree only because they were stuck.
     chains = Chains(tables, [start, required] * (N_CHAINS // 2), affinity, rng, n_jobs)
     aim = min(0.0016 * d**0.5, 0.011) if tolerance is None else tolerance
-    budget = _MOVES_PER_NODE * min(max(d, 50), 300) if max_moves is None else max_moves
+    budget = _MOVES_PER_NODE * min(max(d, 80), 300) if max_moves is None else max_moves
     tally, tolerance = chains.sample(undominated, aim, tolerance is None, budget, show_progress)
     scores = tables.log_weight[tally.kept].sum(axis=2)
     peaks = [tables.edge_counts(chain[[trace.argmax()]]) > 0 for chain, trace in zip(tally.kept, scores, strict=True)]
