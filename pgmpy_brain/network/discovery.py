@@ -57,7 +57,7 @@ class GibbsDiscovery(_BaseCausalDiscovery):
         The chains agree when no edge or link has a larger standard error. By default about 0.01, or 0.03 where that
         would take long, and 0.05 with missing cells.
     max_moves : int, optional
-        The budget of each chain, in which a costly move counts as several. By default 2.5 to 15 million.
+        The budget of each chain, in which a costly move counts as several. By default 4 to 15 million.
     seed : int, default 0
         The same seed gives the same result.
     n_jobs : int, optional
