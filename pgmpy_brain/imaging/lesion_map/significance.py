@@ -9,7 +9,7 @@ from pgmpy_brain.families.numbers import log_bayes_factor
 
 _NEGLIGIBLE = 1e-4  # share of a load's sum of squares, below which single precision leaves only rounding
 _SECOND_SITE = -3.0  # its log weight, which offsets what the best of many loads gains by chance
-_ALIKE = 0.01  # the share of a second load's variance that must be its own
+_ALIKE = 0.01  # the least share of a second load's variance that is taken to be its own
 
 
 def p_value(leaf: Leaf, loads: np.ndarray, sign: float, alpha: float, seed: int) -> PValue:

@@ -8,6 +8,7 @@ from scipy import ndimage
 from pgmpy_brain.exceptions import InputError
 from pgmpy_brain.imaging import normalize
 from pgmpy_brain.imaging.images import as_image, voxels
+from pgmpy_brain.imaging.registration.fields import jacobian
 from pgmpy_brain.imaging.registration.inputs import NativeScan
 from pgmpy_brain.imaging.registration.quality import LOWEST_SCORE, Quality, edge_agreement
 from pgmpy_brain.imaging.registration.template import Template
@@ -30,6 +31,7 @@ def test_a_linear_warp_has_the_determinant_of_its_matrix():
         for own in (slope, np.linalg.inv(np.eye(3) + slope) - np.eye(3))
     )
     transform, points = Transform(matrix, warp, inverse, GRID), np.array([[5.0, 11, 17]])
+    np.testing.assert_allclose(jacobian(warp / 4), np.linalg.det(np.eye(3) + slope), rtol=1e-5)
     thick_slices = as_image(np.ones((60, 30, 40)), np.diag([1.0, 5, 1, 1]))
     density = voxels(transform.density(thick_slices, as_image(warp[0], GRID)))[4:8, 4:8, 4:8]
     np.testing.assert_allclose(density, 1.4 * np.linalg.det(np.eye(3) + slope), rtol=0.02)
